@@ -1,6 +1,7 @@
 """One case for each claim of the two papers, and the rules that the ledger as a whole obeys."""
 
 import pytest
+import sympy
 
 import theory
 from lemmacheck.testing import claim_tests
@@ -41,3 +42,17 @@ def test_claims_rest_on_other_claims_of_the_ledger():
         for step in c.rests_on
         if step not in CLAIMS or step == name
     ] == []
+
+
+def test_sympy_decided_no_formula_as_it_was_typed():
+    """Such a formula gets no verdict. Write it with `evaluate=False`."""
+    claims = list(CLAIMS.values())
+    for claim in claims:
+        claims += [use.claim for use in claim.uses if use.claim not in claims]
+    decided = [
+        claim.id
+        for claim in claims
+        for formula in (claim.statement, *claim.given.values(), *claim.assumed.values())
+        if formula.has(sympy.true, sympy.false)
+    ]
+    assert decided == []

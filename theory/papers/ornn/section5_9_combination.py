@@ -58,7 +58,7 @@ one_network = Claim(
 
 two_constants = Claim(
     "ornn.remark-14.constant",
-    Eq((5 * d) ** 2, (9 * d) ** 2),
+    Eq((5 * d) ** 2, (9 * d) ** 2, evaluate=False),
     title="The constant for d outputs",
     text="The remark replaces (9n)² in the theorems by (5d)², and gives as the reason that 9n in (180) "
     "becomes 9d. The two replacements should agree.",
