@@ -2,10 +2,8 @@
 
 import hashlib
 import json
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -19,12 +17,11 @@ from numerics.experiments import progress, storage
 from numerics.experiments.setup import Setup, versions
 from numerics.experiments.training import Diverged, Run
 from numerics.files import write_atomically
+from numerics.repeatable import one_thread as one_thread
+from numerics.repeatable import repeatable as _reproducible
 
 Config = TypeVar("Config")
 Function = Callable[[Config, Any, Run], Mapping[str, Any]]
-
-# torch's generator and thread count belong to the process, and a Dask worker has several threads.
-_ONE_RUN_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -115,7 +112,7 @@ class _Job:
 def _execute(function: Function[Config], config: Config, data: Any, run: Run, seed: int) -> tuple[Run, dict]:
     """Runs on a worker, which need not see the caller's disk: the caller stores the result."""
     run.on_step = progress.step
-    with _reproducible(seed):
+    with _reproducible(seed, run.device):
         started = time.process_time()
         try:
             record = {"values": storage.plain(function(config, data, run)), "diverged": None}
@@ -124,26 +121,3 @@ def _execute(function: Function[Config], config: Config, data: Any, run: Run, se
         seconds = run.earlier_seconds + time.process_time() - started
     run.parent = {}
     return run, record | {"cpu_seconds": round(seconds, 2), "versions": versions()}
-
-
-@contextmanager
-def _reproducible(seed: int) -> Iterator[None]:
-    with (
-        _ONE_RUN_AT_A_TIME,
-        one_thread(),
-        torch.random.fork_rng(devices=[]),
-        torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
-    ):
-        torch.manual_seed(seed)
-        yield
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Make torch add in the same order, however many cores there are."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
