@@ -11,7 +11,8 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+
+from numerics.images import image_files, levels
 
 MAX_PIXELS = 50_000_000
 MAX_BYTES = 2**31
@@ -43,53 +44,9 @@ def read_file(path: Path) -> Iterator[Entry]:
             with path.open("rb") as file:
                 yield from _batch(name, file)
         else:
-            yield "", False, _image(path)
+            yield "", False, image_files.read(path, MAX_PIXELS)
     except Exception as error:  # On a damaged file, the decoders and pickle raise errors of any type.
         raise ValueError(f"cannot read {path}: {str(error) or type(error).__name__}") from error
-
-
-def _image(path: Path) -> NDArray:
-    with Image.open(path) as opened:
-        if opened.width * opened.height > MAX_PIXELS:
-            raise ValueError(f"{opened.width} × {opened.height} is over {MAX_PIXELS:,} pixels; shrink it")
-        # The further frames of a camera's JPEG (MPO) are previews and depth maps.
-        if opened.format != "MPO" and getattr(opened, "n_frames", 1) > 1:
-            raise ValueError("it holds several frames; save those to use as single images, or as a shard")
-        image = ImageOps.exif_transpose(opened)
-    if image.mode == "I" and opened.format == "PPM":  # Pillow has scaled it to 16 bits.
-        return _within(np.asarray(image), 65535)
-    if image.mode.startswith(("I", "F")):
-        return _levels(np.asarray(image))
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image.convert(mode))
-
-
-def _levels(values: NDArray) -> NDArray:
-    if values.dtype == np.uint8:
-        return values
-    if values.dtype.kind in "fb":
-        return _within(values, 1)
-    if values.dtype.kind not in "iu":
-        raise ValueError(f"pictures hold real numbers, not {values.dtype}")
-    if (values.dtype.kind, values.itemsize) != ("u", 2):
-        return _within(values, 255)
-    if 0 < values.max() <= 255:
-        raise ValueError(
-            f"its 16-bit values reach only {values.max()}, which is black unless they are 8-bit levels; "
-            "save them as uint8"
-        )
-    return _within(values, 65535)
-
-
-def _within(values: NDArray, white: int) -> NDArray:
-    if not (values.min() >= 0 and values.max() <= white):
-        raise ValueError(
-            f"its {values.dtype} values run from {values.min()} to {values.max()}, not from 0 to {white}; "
-            "save them as uint8"
-        )
-    return (values * (255 / white)).astype(np.float32)
 
 
 def _shard(path: Path) -> Iterator[Entry]:
@@ -104,7 +61,7 @@ def _shard(path: Path) -> Iterator[Entry]:
         raise ValueError(f"it needs an array `images` of shape (count, height, width, 3), and has {shapes}")
     for key, stack in stacks.items():
         for_testing = "test" in re.findall("[a-z]+", f"{path.stem} {key}".lower())
-        for index, picture in enumerate(_levels(_channels_last(stack))):
+        for index, picture in enumerate(levels.of(_channels_last(stack))):
             yield f":{key}[{index}]", for_testing, picture
 
 

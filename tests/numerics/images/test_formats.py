@@ -1,11 +1,14 @@
 import gzip
 import io
 import pickle
+import struct
 import tarfile
+import zlib
 from fractions import Fraction
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from numerics.images import formats
@@ -44,6 +47,91 @@ def test_every_mode_gives_the_same_levels(tmp_path, name, image, expected):
     image.save(tmp_path / name)
     assert formats.holds_pictures(tmp_path / name)
     np.testing.assert_allclose(pictures(tmp_path / name)[0], expected, atol=1e-4)
+
+
+def turned(orientation):
+    return {"extratags": [(274, "H", 1, orientation, True)]}
+
+
+DEEP_GREY, DEEP_RGB = GREY.astype(np.uint16) * 257, RGB.astype(np.uint16) * 257
+OPAQUE = np.dstack([GREY, np.full_like(GREY, 255)])
+PLANES = {"planarconfig": "separate"}
+PALETTE = np.tile(np.arange(256, dtype=np.uint16), (3, 1))
+
+
+@pytest.mark.parametrize(
+    ("stored", "options", "expected"),
+    [
+        (GREY, turned(6), np.rot90(GREY, -1)),
+        (GREY, turned(5), GREY.T),
+        (DEEP_GREY, turned(8), np.rot90(GREY)),
+        (np.dstack([RGB, OPAQUE[..., 1]]), turned(6), np.rot90(RGB, -1)),
+        (GREY, {"photometric": "miniswhite"}, 255 - GREY),
+        (DEEP_GREY, {"photometric": "miniswhite"}, 255 - GREY),
+        (GREY / np.float32(255), {"photometric": "miniswhite"}, 255 - GREY),
+        (DEEP_RGB, {}, RGB),
+        (DEEP_RGB.transpose(2, 0, 1), PLANES | {"photometric": "rgb", "compression": "zlib"}, RGB),
+        (RGB.transpose(2, 0, 1), PLANES | {"photometric": "rgb"}, RGB),
+        (DEEP_GREY, {"byteorder": ">", "compression": "zlib"}, GREY),
+        ((GREY // 2).astype(np.int8), {}, GREY // 2),
+        (GREY, {"colormap": 257 * PALETTE}, np.dstack([GREY] * 3)),
+    ],
+)
+def test_kinds_of_tiff(tmp_path, stored, options, expected):
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    np.testing.assert_allclose(pictures(tmp_path / "a.tif")[0], expected, atol=1e-4)
+
+
+def test_a_tiff_of_12_bits(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.array([[0xFF, 0xF5, 0x55]], np.uint8))
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        file.pages[0].tags["BitsPerSample"].overwrite(12)
+        file.pages[0].tags["ImageWidth"].overwrite(2)
+    np.testing.assert_allclose(pictures(tmp_path / "a.tif")[0], [[255, 85]])
+
+
+@pytest.mark.parametrize(
+    ("stored", "options", "cause"),
+    [
+        (RGB.astype(np.uint16), {}, "8-bit levels"),
+        (np.dstack([RGB, OPAQUE[..., 1]]).astype(np.uint16), {}, "8-bit levels"),
+        (GREY, {"colormap": PALETTE}, "8-bit levels"),
+        (GREY.astype(np.int8), {}, "int8 values run from -"),
+        (DEEP_RGB.transpose(2, 0, 1), PLANES | {"photometric": "rgb"}, "separate planes"),
+        (OPAQUE.transpose(2, 0, 1), PLANES | {"extrasamples": ["unassalpha"]}, "separate plane"),
+        (np.float32(GREY > 99), {"byteorder": ">", "compression": "zlib"}, "big-endian"),
+        (GREY / 255, {}, "64-bit floats"),
+    ],
+)
+def test_a_tiff_that_pillow_would_misread_is_refused(tmp_path, stored, options, cause):
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    with pytest.raises(ValueError, match=cause):
+        pictures(tmp_path / "a.tif")
+
+
+def png_of_16_bits(values):
+    def chunk(content):
+        return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+
+    header = struct.pack(">IIBBBBB", values.shape[1], len(values), 16, 2, 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in values))
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR" + header) + chunk(b"IDAT" + rows) + chunk(b"IEND")
+
+
+@pytest.mark.parametrize(
+    ("name", "encode", "picture"),
+    [
+        ("a.png", png_of_16_bits, RGB),
+        ("a.ppm", lambda values: b"P6 10 12 65535 " + values.astype(">u2").tobytes(), RGB),
+        ("a.pgm", lambda values: b"P5 10 12 65535 " + values.astype(">u2").tobytes(), GREY),
+    ],
+)
+def test_8_bit_levels_in_16_bits_are_refused_in_every_format(tmp_path, name, encode, picture):
+    (tmp_path / name).write_bytes(encode(picture.astype(np.uint16) * 257))
+    np.testing.assert_allclose(pictures(tmp_path / name)[0], picture, atol=1e-4)
+    (tmp_path / name).write_bytes(encode(picture))
+    with pytest.raises(ValueError, match="8-bit levels"):
+        pictures(tmp_path / name)
 
 
 def test_a_camera_rotation_is_applied(tmp_path):
