@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from nets.regularisers.computed import is_computed
 from nets.regularisers.layers import layers_of, matrices, wide
 
 
@@ -13,21 +14,30 @@ class Constraint:
 
     def __init__(self, model: nn.Module) -> None:
         self.layers = layers_of(model)
-        for layer in self.layers:
-            if "weight" not in dict(layer.named_parameters(recurse=False)):
-                raise ValueError(
-                    f"the weight of a {type(layer).__name__} is computed from other parameters, so it cannot "
-                    "be moved in place; remove the parametrisation, or use a penalty"
-                )
+        self._check_layers()
 
     @torch.no_grad()
     def step(self) -> None:
-        for layer in {id(layer.weight): layer for layer in self.layers}.values():
-            if layer.weight.requires_grad:
-                weight = matrices(layer)
-                rows = wide(weight)
-                moved = self._moved(rows)
-                layer.weight.copy_((moved if rows is weight else moved.mT).reshape(layer.weight.shape))
+        """Move each weight once, also if several layers share it."""
+        self._check_layers()  # a layer may have been pruned or normalised since the last step
+        by_weight = {id(layer.weight): layer for layer in self.layers}
+        for layer in by_weight.values():
+            if not layer.weight.requires_grad:
+                continue
+            weight = matrices(layer)
+            rows = wide(weight)
+            moved = self._moved(rows)
+            if rows is not weight:
+                moved = moved.mT
+            layer.weight.copy_(moved.reshape(layer.weight.shape))
+
+    def _check_layers(self) -> None:
+        for layer in self.layers:
+            if is_computed(layer):
+                raise ValueError(
+                    f"the weight of a {type(layer).__name__} is computed from other parameters, so it cannot "
+                    "be moved in place; remove the parametrisation or hook, or use a penalty"
+                )
 
     def _moved(self, rows: Tensor) -> Tensor:
         """New values for (groups, rows, columns) matrices that have no more rows than columns."""

@@ -52,7 +52,7 @@ class JacobianOrthogonality(Penalty):
         if slopes is None:
             slopes = weight.new_ones(groups, outputs, 1)
         else:
-            channel_axis = 1 - layer.weight.ndim  # -1 for a dense layer, -3 for a 2-d convolution
+            channel_axis = -1 if isinstance(layer, nn.Linear) else -1 - len(layer.kernel_size)
             slopes = slopes.to(weight.dtype).movedim(channel_axis, 0).reshape(groups, outputs, -1)
         if outputs < inputs:
             return _mean_output_distance(weight, slopes)
@@ -68,7 +68,7 @@ def _output_rows(layer: Layer) -> Tensor:
     """The weight as (groups, outputs, inputs × taps), also for a transposed convolution."""
     weight = matrices(layer)
     if isinstance(layer, Transposed):
-        return weight.unflatten(-1, (layer.weight.shape[1], -1)).transpose(1, 2).flatten(2)
+        return weight.unflatten(-1, (layer.out_channels // layer.groups, -1)).transpose(1, 2).flatten(2)
     return weight
 
 

@@ -7,6 +7,8 @@ from contextlib import ExitStack, contextmanager
 import torch
 from torch import Tensor, nn
 
+from nets.regularisers.computed import weight_of
+
 Transposed = nn.ConvTranspose1d | nn.ConvTranspose2d | nn.ConvTranspose3d
 Convolution = nn.Conv1d | nn.Conv2d | nn.Conv3d | Transposed
 Layer = nn.Linear | Convolution
@@ -28,7 +30,8 @@ def matrices(layer: Layer) -> Tensor:
 
     A transposed convolution gives the matrices of the convolution whose adjoint it is.
     """
-    weight = layer.weight.to(torch.promote_types(layer.weight.dtype, torch.float32))
+    weight = weight_of(layer)
+    weight = weight.to(torch.promote_types(weight.dtype, torch.float32))
     groups = 1 if isinstance(layer, nn.Linear) else layer.groups
     return weight.reshape(groups, weight.shape[0] // groups, -1)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from nets.regularisers.computed import weight_of
 from nets.regularisers.layers import Convolution, Layer, matrices, run_aside, watching, wide
 from nets.regularisers.penalty import Penalty
 
@@ -31,7 +32,7 @@ class LipschitzBound(Penalty):
 
         with torch.no_grad(), watching(self.layers, record):
             try:
-                run_aside(model, self.layers[0].weight.new_zeros(2, *input_shape))
+                run_aside(model, weight_of(self.layers[0]).new_zeros(2, *input_shape))
             except RuntimeError as error:
                 raise ValueError(f"the model does not take inputs of shape {input_shape}: {error}") from error
 
