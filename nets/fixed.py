@@ -91,7 +91,9 @@ def _column(
     later = [ZERO] * (level - 1)
     if isinstance(part, int | float) and math.isfinite(part):
         return [[(float(part), IDENTITY), *later]] * depth
-    matrices = torch.as_tensor(part, dtype=torch.float64, device="cpu").detach()
+    # In two steps: a device without float64, such as MPS, may turn a copy that also widens into zeros.
+    on_cpu = part.detach().cpu() if isinstance(part, Tensor) else part
+    matrices = torch.as_tensor(on_cpu, dtype=torch.float64, device="cpu")
     if not matrices.isfinite().all():
         raise ValueError(f"{name} holds values that are not finite")
     if matrices.shape == (n, n):

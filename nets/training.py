@@ -21,7 +21,13 @@ def squared_error(output: Tensor, target: Tensor) -> Tensor:
 
 def compile_objective(objective: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a loss as one graph. On CUDA its forward and backward passes are replayed as CUDA graphs."""
-    graph = torch.compile(objective, mode="reduce-overhead", fullgraph=True, dynamic=False)
+
+    def call(*arguments: Any) -> Any:
+        return objective(*arguments)
+
+    # torch keeps at most 8 graphs for a code object, which all closures of one `def` would share.
+    call.__code__ = call.__code__.replace()
+    graph = torch.compile(call, mode="reduce-overhead", fullgraph=True, dynamic=False)
 
     def step(*arguments: Any) -> Any:
         torch.compiler.cudagraph_mark_step_begin()

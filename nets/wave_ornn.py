@@ -108,8 +108,8 @@ class WaveORNN(nn.Module):
         """A float64 copy of one window's network as a plain ORNN in X, whose output is E v."""
         physics = krein_network(self.n, window, step_sizes=self.step_sizes).matrices()
         Q, P = mirror(self.n) / math.sqrt(2), cutoff(self.n, window)
-        factors = self.core.factors.to("cpu", torch.float64, copy=True)
-        biases = self.core.biases.to("cpu", torch.float64)
+        factors = self.core.factors.cpu().to(torch.float64, copy=True)
+        biases = self.core.biases.cpu().double()
         biases = biases + multiply_out(factors[:, 0, 1::2]) @ P.diagonal()
         factors[:, :, 1::2, 1] *= -P.diagonal()
         b0, b1 = (math.sqrt(2) * biases @ Q.T).unbind(1)

@@ -42,14 +42,14 @@ def experiment(
         run = catalogue.find(name)
         from lemmacheck.experiment_report import write
         from numerics.experiments.setup import Setup
-        from numerics.experiments.sweeps import one_thread
+        from numerics.repeatable import one_thread
 
         out = out or Path("results", f"{name}-{scale}")
         check_folder(out, "experiment")
         store = checkpoints or out / "runs"
-        setup = Setup(store=store, scale=scale.value, data=data, device=device, seed=seed, progress=True)
-        out.mkdir(parents=True, exist_ok=True)
         with workers(jobs, scheduler), one_thread():
+            setup = Setup(store=store, scale=scale.value, data=data, device=device, seed=seed, progress=True)
+            out.mkdir(parents=True, exist_ok=True)
             report = run(setup)
         write(report, name, setup, out)
     typer.echo(f"Wrote {out / 'README.md'}")

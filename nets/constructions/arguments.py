@@ -10,6 +10,8 @@ Numbers = Tensor | Sequence[float]
 
 def array(name: str, values: Numbers, ndim: int = 1) -> Tensor:
     """`values` in float64 on the CPU, where networks are assembled."""
+    if isinstance(values, Tensor):
+        values = values.cpu()  # first: a copy from MPS that also widens may give zeros
     given = torch.as_tensor(values, device="cpu")
     if given.is_complex():
         raise ValueError(f"{name} must be real, as the weights of a network are; got {given.dtype}")

@@ -53,7 +53,7 @@ class Combination(nn.Module):
 
 
 def _on_cpu(weight: Tensor) -> Tensor:
-    return weight.to("cpu", torch.float64)
+    return weight.cpu().double()
 
 
 def _add_members(circuit: Circuit, members: Sequence[ORNN]) -> list[State]:

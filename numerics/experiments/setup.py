@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import joblib
 import torch
 
 SCALES = ("quick", "cpu", "paper")
@@ -30,11 +31,17 @@ class Setup:
             raise ValueError(f"the data {self.data} do not exist")
         if not 0 <= self.seed < 2**31:
             raise ValueError(f"the seed must lie between 0 and 2**31 - 1, not {self.seed}")
-        try:
-            torch.zeros(1, device=self.device).item()
-        except (RuntimeError, AssertionError, ImportError) as error:
-            cause = str(error).splitlines()[0].split(". ")[0]
-            raise ValueError(f"the device {self.device!r} cannot be used ({cause}); try 'cpu'") from error
+        if self.device != "cpu":
+            # Where joblib will run the tasks: a cluster may have a device that this machine lacks.
+            joblib.Parallel()([joblib.delayed(_check_device)(self.device)])
+
+
+def _check_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0].split(". ")[0]
+        raise ValueError(f"the device {device!r} cannot be used ({cause}); try 'cpu'") from error
 
 
 def versions() -> dict[str, str]:

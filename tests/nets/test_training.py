@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import nets
+from nets.training import compile_objective
 from numerics.problems import inversion
 
 
@@ -54,3 +55,11 @@ def test_bad_training_is_named():
         nets.train(net, (X, torch.ones(4, 1)))
     with pytest.raises(FloatingPointError, match="step 0"):
         nets.train(net, (X, torch.full((4, 2), torch.inf)))
+
+
+def test_a_process_can_compile_any_number_of_objectives(monkeypatch):
+    real = functools.partial(torch.compile, backend="eager")
+    monkeypatch.setattr(torch, "compile", lambda function, mode, **options: real(function, **options))
+    with torch._dynamo.config.patch(recompile_limit=1):
+        values = [compile_objective(lambda x, k=k: k * x)(torch.ones(())).item() for k in range(3)]
+    assert values == [0, 1, 2]

@@ -60,7 +60,7 @@ def audit(net: ORNN, errors: Tensor, *, center: Tensor, radius: float, seconds: 
         "supremum": bracket.certificate.metadata["supremum"],
         "upper": bracket.upper,
         "lower": bracket.lower,
-        "risk": risk_bound(errors.clamp(max=1).double().cpu(), 1.0),
+        "risk": risk_bound(errors.clamp(max=1).cpu().double(), 1.0),
     }
 
 

@@ -146,3 +146,11 @@ def test_an_unreadable_run_is_named(tmp_path, content, message):
 def test_bad_choices_are_refused_before_any_work(tmp_path, option):
     with pytest.raises(ValueError, match=str(*option.values())):
         Setup(store=tmp_path, **option)
+
+
+def test_the_device_is_tried_where_the_runs_take_place(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch, "zeros", lambda *_, **__: pytest.fail("the client tried the device"))
+    with joblib.parallel_config(backend="loky", n_jobs=2):
+        assert Setup(store=tmp_path, device="cpu:0").device == "cpu:0"
+        with pytest.raises(ValueError, match="'cuda:99' cannot be used"):
+            Setup(store=tmp_path, device="cuda:99")
