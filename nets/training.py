@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.progress import Progress, TextColumn
 from torch import Tensor, nn
 
+from nets.descent import cosine, descend
+
 Batch = tuple[Any, Tensor]
 
 
@@ -72,30 +74,29 @@ def train(
 
     def objective(inputs: Any, targets: Tensor) -> tuple[Tensor, Tensor]:
         misfit = loss(net(inputs), targets)
-        return misfit + alpha * model.penalty() if alpha else misfit, misfit.detach()
+        total = misfit + alpha * model.penalty() if alpha else misfit
+        return total, misfit.detach()
 
-    evaluate = compile_objective(objective) if compiled else objective
     on_cuda = all(parameter.is_cuda for parameter in net.parameters())
-    optimiser = torch.optim.Adam(net.parameters(), learning_rate, fused=on_cuda)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     losses = []
     with _bar(progress) as bar:
         task = bar.add_task("training", total=steps, loss=math.nan)
-        for step in range(steps):
-            inputs, targets = draw()
-            optimiser.zero_grad()
-            total, misfit = evaluate(inputs, targets)
-            total.backward()
+
+        def record(step: int, misfit: Tensor) -> None:
             losses.append(misfit.item())
-            if not math.isfinite(losses[-1]):
-                raise FloatingPointError(f"the loss is {losses[-1]} at step {step}; lower the learning rate")
-            optimiser.step()
-            schedule.step()
-            if project:
-                model.project_()
             if after_step is not None:
                 after_step(step, losses[-1])
             bar.update(task, advance=1, loss=losses[-1])
+
+        descend(
+            torch.optim.Adam(net.parameters(), learning_rate, fused=on_cuda),
+            compile_objective(objective) if compiled else objective,
+            steps=steps,
+            draw=lambda step: draw(),
+            rate=cosine(steps),
+            project=model.project_ if project else lambda: None,
+            after_step=record,
+        )
     return losses
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from nets.descent import LossNotFinite, descend
 from numerics.experiments import storage
 
 CHECKPOINT_SECONDS = 20.0
@@ -58,21 +59,24 @@ class Run:
         """
         self._fits += 1
         checkpoint = _Checkpoint(self.store / f"{self.key}.{self._fits}.checkpoint", model, optimiser, self)
-        rates = [group["lr"] for group in optimiser.param_groups]
         start, history = checkpoint.restore()
-        for step in range(start, steps):
-            for group, initial in zip(optimiser.param_groups, rates, strict=True):
-                group["lr"] = initial * rate(step)
-            try:
-                _descend(model, optimiser, loss(step), clip, step)
-                after_step(step)
-            except torch.linalg.LinAlgError as error:
-                raise Diverged(f"a factorisation failed at step {step + 1}") from error
+        done = start
+
+        def finish_step(step: int, value: Tensor) -> None:
+            nonlocal done
+            after_step(step)
             done = step + 1
             if done == steps or (every and done % every == 0):
                 history.append({"step": done, **_evaluated(model, monitor)})
             checkpoint.save_if_due(done, history)
             self.on_step(done, steps)
+
+        try:
+            descend(optimiser, loss, steps=steps, start=start, rate=rate, clip=clip, after_step=finish_step)
+        except LossNotFinite as error:
+            raise Diverged(f"the loss is {error.loss} at step {error.step + 1}") from error
+        except torch.linalg.LinAlgError as error:
+            raise Diverged(f"a factorisation failed at step {done + 1}") from error
         if not all(weight.isfinite().all() for weight in model.parameters()):
             raise Diverged(f"a weight is not finite after step {steps}")
         return history
@@ -81,18 +85,6 @@ class Run:
         """Remove this run's checkpoints, and any draft that a kill left half written."""
         for path in (*self.store.glob(f"{self.key}.*.checkpoint"), *self.store.glob(f".{self.key}.*.tmp")):
             path.unlink(missing_ok=True)
-
-
-def _descend(
-    model: nn.Module, optimiser: torch.optim.Optimizer, loss: Tensor, clip: float | None, step: int
-) -> None:
-    if not loss.isfinite():
-        raise Diverged(f"the loss is {loss.item()} at step {step + 1}")
-    optimiser.zero_grad()
-    loss.backward()
-    if clip is not None:
-        nn.utils.clip_grad_norm_(model.parameters(), clip)
-    optimiser.step()
 
 
 def _evaluated(model: nn.Module, monitor: Callable[[], Mapping[str, float]]) -> dict[str, float]:

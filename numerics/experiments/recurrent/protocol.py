@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from nets.descent import cosine
 from numerics.exhibits import Table
 from numerics.experiments.intervals import Interval
 from numerics.experiments.setup import Setup
@@ -35,7 +36,7 @@ def fit(
         for name, weights in model.named_parameters()
     ]
     optimiser = torch.optim.Adam(groups if boost != 1 else model.parameters(), learning_rate)
-    run.fit(model, optimiser, loss, steps=steps, rate=lambda step: (1 + math.cos(math.pi * step / steps)) / 2)
+    run.fit(model, optimiser, loss, steps=steps, rate=cosine(steps))
 
 
 def best(outcomes: Sequence[Outcome[Any]]) -> Outcome[Any]:
