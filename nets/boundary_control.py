@@ -31,14 +31,27 @@ def soft_threshold_network(n: int, T: float, window: int, *, steps: int, step: f
     """`steps` rounds of f <- soft(f - step·P(K f - Φ), step·l1) from f = 0, in two layers each.
 
     K = 2 J X Jᵀ for Toeplitz X. The output holds the positive part of f, then its negative part.
+
+    Args:
+        n: the even number of boxes. The network maps (*batch, n, n) to (*batch, n).
+        T: half the length of the recording.
+        window: the number of boxes before T in which the source f acts.
+        steps: the number of rounds.
+        step: the step size, at most 1/|K|.
+        l1: the weight of the penalty on f.
+
+    >>> soft_threshold_network(8, 1.0, window=2, steps=5, step=1.0, l1=1e-3).depth
+    10
     """
     if steps < 1 or not (T > 0 and step > 0 and l1 >= 0):
         raise ValueError(
             f"steps, T and step must be positive and l1 at least 0; got {steps}, {T}, {step}, {l1}"
         )
-    E, P = mirror(n), cutoff(n, window)
+    E = mirror(n)
+    P = cutoff(n, window)
     S = torch.full_like(P, 2 * T / n).tril()
-    J, ramp = S.T @ E.T / 2, S.sum(0)
+    J = S.T @ E.T / 2
+    ramp = S.sum(0)
     split = torch.cat([P, -P])
     nothing = E.new_zeros(n, n)
 
@@ -55,7 +68,16 @@ def soft_threshold_network(n: int, T: float, window: int, *, steps: int, step: f
 
 
 def krein_network(n: int, window: int, *, step_sizes: Sequence[float]) -> ORNN:
-    """v <- v + g·P(1 - C v) from v = 0 with C = EᵀXE/2, in one layer for each g. The output is E v."""
+    """v <- v + g·P(1 - C v) from v = 0 with C = EᵀXE/2, in one layer for each g. The output is E v.
+
+    Args:
+        n: the even number of boxes. The network maps (*batch, n, n) to (*batch, n).
+        window: the number of boxes before T in which the source acts.
+        step_sizes: the g of each layer.
+
+    >>> krein_network(4, window=1, step_sizes=[1.0])(torch.eye(4).double()).tolist()
+    [0.0, 1.0, 1.0, 0.0]
+    """
     E = mirror(n)
     inside = E @ cutoff(n, window)
     sizes = E.new_tensor(step_sizes)

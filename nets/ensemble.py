@@ -55,29 +55,32 @@ class Ensemble:
 
     def outputs(self, vectors: Tensor, X: Tensor) -> Tensor:
         """Each member on each input (pairs, n, n), as (count, pairs, n)."""
-        net, count = self.net, len(vectors)
+        net = self.net
+        count = len(vectors)
         factors, biases = self._split(vectors)
-        learned = multiply_out(factors)
+        matrices = multiply_out(factors)[:, list(net.sharing)] + self.fixed
         # One block matrix per layer: rows are (i, coordinate), and columns (lag, h or X h, coordinate).
-        blocks = (
-            (learned[:, list(net.sharing)] + self.fixed).unflatten(3, (2, 2)).permute(1, 0, 3, 5, 2, 4, 6)
-        )
+        blocks = matrices.unflatten(3, (2, 2)).permute(1, 0, 3, 5, 2, 4, 6)
         blocks = blocks.reshape(net.depth, count, 2 * net.n, -1)
         offsets = biases.flatten(2)[..., None].unbind(1)
         columns = X.permute(1, 2, 0).contiguous()
         h = net.h0[:, None].expand(count, -1, len(X))
         memory = [torch.zeros_like(h)] * (2 * net.level)
         for block, shared in zip(blocks, net.sharing, strict=True):
-            memory = [h, (columns * h[:, None]).sum(2), *memory[:-2]]
+            Xh = (columns * h[:, None]).sum(2)
+            memory = [h, Xh, *memory[:-2]]
             linear, inner = torch.baddbmm(offsets[shared], block, torch.cat(memory, 1)).chunk(2, 1)
             h = linear + rectify(inner, net.leak)
-        return (h if net.truncation is None else h.clamp(-net.truncation, net.truncation)).mT
+        if net.truncation is not None:
+            h = h.clamp(-net.truncation, net.truncation)
+        return h.mT
 
     def losses(self, vectors: Tensor, X: Tensor, y: Tensor) -> Tensor:
         """The squared error (104) of each member on each pair, (count, pairs)."""
         return (self.outputs(vectors, X).mT - y.T).square().sum(1)
 
     def _split(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        net, count = self.net, len(vectors)
+        net = self.net
+        count = len(vectors)
         factors, biases = vectors.tensor_split([-2 * len(net.biases)], dim=1)
         return factors.reshape(count, *net.factors.shape), biases.reshape(count, *net.biases.shape)

@@ -42,7 +42,9 @@ class FixedParts(nn.Module):
             raise ValueError(f"fixed parts are named {', '.join(NAMES)}; got {', '.join(sorted(unknown))}")
         stored: dict[bytes, tuple[int, Tensor]] = {}
         columns = [_column(name, parts.get(name, 0.0), (depth, level, n, n), stored) for name in NAMES]
-        self.table = [[[column[l][k] for column in columns] for k in range(level)] for l in range(depth)]
+        self.table = [
+            [[column[layer][lag] for column in columns] for lag in range(level)] for layer in range(depth)
+        ]
         matrices = [matrix.to(like) for _, matrix in stored.values()]
         self.register_buffer("dense", torch.stack(matrices) if matrices else like.new_zeros(0, n, n))
 
@@ -111,4 +113,5 @@ def _part(matrix: Tensor, stored: dict[bytes, tuple[int, Tensor]]) -> Part:
     diagonal = matrix.diagonal()
     if matrix.count_nonzero() == diagonal.count_nonzero() and (diagonal == diagonal[0]).all():
         return diagonal[0].item(), IDENTITY
-    return 1.0, stored.setdefault(matrix.numpy().tobytes(), (len(stored), matrix))[0]
+    index, _ = stored.setdefault(matrix.numpy().tobytes(), (len(stored), matrix))
+    return 1.0, index

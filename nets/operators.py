@@ -15,6 +15,14 @@ class Operator(ABC):
     Attributes:
         shape: (*batch, n, n), the shape the matrices would have.
         dtype: that of the entries, if known.
+
+    >>> class Reversal(Operator):
+    ...     shape = (2, 2)
+    ...
+    ...     def product(self):
+    ...         return lambda h: h.flip(-1)
+    >>> Reversal().dense().tolist()
+    [[0.0, 1.0], [1.0, 0.0]]
     """
 
     shape: tuple[int, ...]
@@ -40,7 +48,8 @@ class Dense(Operator):
         if matrices.ndim < 2 or matrices.shape[-1] != matrices.shape[-2]:
             raise ValueError(f"X must hold square matrices (batch, n, n), got shape {tuple(matrices.shape)}")
         self.matrices = matrices
-        self.shape, self.dtype = tuple(matrices.shape), matrices.dtype
+        self.shape = tuple(matrices.shape)
+        self.dtype = matrices.dtype
 
     def product(self) -> Product:
         # A row times Xᵀ reaches a faster BLAS kernel than X times a column.
@@ -53,6 +62,9 @@ class Dense(Operator):
 
 class Toeplitz(Operator):
     """Lower-triangular Toeplitz matrices X[j, k] = first_column[j - k], applied by FFT and never formed.
+
+    Args:
+        first_column: (*batch, n), of a floating-point type.
 
     >>> Toeplitz(torch.tensor([1.0, 2.0])).dense()
     tensor([[1., 0.],
@@ -67,7 +79,8 @@ class Toeplitz(Operator):
                 f"got {first_column.dtype} of shape {tuple(first_column.shape)}"
             )
         self.first_column = first_column
-        self.shape, self.dtype = (*first_column.shape, first_column.shape[-1]), first_column.dtype
+        self.shape = (*first_column.shape, first_column.shape[-1])
+        self.dtype = first_column.dtype
 
     def product(self) -> Product:
         n = self.shape[-1]
@@ -89,7 +102,14 @@ class Toeplitz(Operator):
 
 
 class LowRank(Operator):
-    """X = left @ rightᵀ, for `left` and `right` of shape (*batch, n, rank)."""
+    """X = left @ rightᵀ, which is never formed.
+
+    Args:
+        left, right: each (*batch, n, rank).
+
+    >>> LowRank(torch.tensor([[1.0], [2.0]]), torch.tensor([[1.0], [0.0]])).dense().tolist()
+    [[1.0, 0.0], [2.0, 0.0]]
+    """
 
     def __init__(self, left: Tensor, right: Tensor) -> None:
         if left.ndim < 2 or left.shape != right.shape:
@@ -97,8 +117,10 @@ class LowRank(Operator):
                 "left and right must share a shape (batch, n, rank), "
                 f"got {tuple(left.shape)} and {tuple(right.shape)}"
             )
-        self.left, self.right = left, right
-        self.shape, self.dtype = (*left.shape[:-1], left.shape[-2]), left.dtype
+        self.left = left
+        self.right = right
+        self.shape = (*left.shape[:-1], left.shape[-2])
+        self.dtype = left.dtype
 
     def product(self) -> Product:
         return lambda h: (h.unsqueeze(-2) @ self.right @ self.left.mT).squeeze(-2)
@@ -108,7 +130,15 @@ class LowRank(Operator):
 
 
 class MatrixFree(Operator):
-    """Operators of shape (*batch, n, n) given by a differentiable linear function on tensors (*batch, n)."""
+    """Operators that are known only through a function.
+
+    Args:
+        multiply: h -> X h on tensors (*batch, n). It must be linear and differentiable.
+        shape: (*batch, n, n).
+
+    >>> MatrixFree(lambda h: h.cumsum(-1), (2, 2)).dense().tolist()
+    [[1.0, 0.0], [1.0, 1.0]]
+    """
 
     def __init__(self, multiply: Product, shape: tuple[int, ...]) -> None:
         if len(shape) < 2 or shape[-1] != shape[-2]:

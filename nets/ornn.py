@@ -11,7 +11,12 @@ from nets import factors as factored
 from nets.fixed import NAMES, FixedParts
 from nets.fused import last_state
 from nets.operators import Dense, Operator
-from nets.recurrence import Structure, unroll
+from nets.recurrence import Structure, check_activation, unroll
+
+_FACTOR_LENGTH = 0.7
+"""Times terms^(-1/4): random rank-one terms add in quadrature, so a matrix's terms total about 1/2."""
+_BIAS_LENGTH = 0.5
+"""Of all the layers' biases together, beside an initial state of length 1."""
 
 
 class ORNN(nn.Module):
@@ -34,11 +39,16 @@ class ORNN(nn.Module):
         learn_leak: train the slope. It stays in [0, 1] under any optimiser.
         shared: True for one set of learned weights in all layers, or each layer's set, as in (0, 1, 0, 1).
         truncation: m of (100): the output is clipped to [-m, m].
+        device, dtype: of the weights.
 
     Attributes:
         factors: (sets, level, 4, 2, rank, n): A0, B0, A1, B1, then the left and right vectors.
         biases: (sets, 2, n): b0 and b1.
         sharing: for each layer, its index into the sets.
+
+    >>> net = ORNN(8, depth=3, rank=2, fixed={"A0": 1, "B0": -0.1})
+    >>> net(torch.randn(5, 8, 8)).shape
+    torch.Size([5, 8])
     """
 
     factors: Tensor
@@ -64,11 +74,12 @@ class ORNN(nn.Module):
         for name, value, least in (("n", n, 1), ("depth", depth, 1), ("rank", rank, 0), ("level", level, 1)):
             if not hasattr(value, "__index__") or value < least:
                 raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}")
-        if not 0 <= leak <= 1:
-            raise ValueError(f"leak must lie in [0, 1], got {leak}")
-        if truncation is not None and not truncation > 0:
-            raise ValueError(f"truncation must be positive or None, got {truncation}")
-        self.n, self.depth, self.rank, self.level, self.truncation = n, depth, rank, level, truncation
+        check_activation(leak, truncation)
+        self.n = n
+        self.depth = depth
+        self.rank = rank
+        self.level = level
+        self.truncation = truncation
         self.sharing = _sharing(shared, depth)
         sets = max(self.sharing) + 1
         self.biases = nn.Parameter(torch.zeros(sets, 2, n, device=device, dtype=dtype))
@@ -113,15 +124,15 @@ class ORNN(nn.Module):
             raise ValueError(
                 f"give matrices of one shape, (depth, n, n) or (depth, level, n, n); got {shapes}"
             )
-        depth, n = len(first), first.shape[-1]
+        depth = len(first)
+        n = first.shape[-1]
         if first.is_floating_point():
             options.setdefault("dtype", first.dtype)
         options.setdefault("device", first.device)
         options.setdefault("rank", 0 if factors is None else factors.shape[-2])
         level = first.shape[1] if first.ndim == 4 else 1
-        net = cls(
-            n, depth, level=level, fixed=parts, h0=torch.zeros(n) if h0 is None else h0, leak=leak, **options
-        )
+        start = torch.zeros(n) if h0 is None else h0
+        net = cls(n, depth, level=level, fixed=parts, h0=start, leak=leak, **options)
         with torch.no_grad():
             for target, name, bias in zip(net.biases.unbind(1), ("b0", "b1"), (b0, b1), strict=True):
                 target.copy_(torch.zeros(()) if bias is None else _checked(name, bias, target.shape))
@@ -133,8 +144,8 @@ class ORNN(nn.Module):
     def reset_parameters(self) -> None:
         """Draw weights well inside Θ, small enough that the states keep their size through the layers."""
         terms = self.depth * self.level * max(self.rank, 1)
-        for vectors, length in ((self.factors, 0.7 * terms**-0.25), (self.biases, 0.5 / self.depth)):
-            vectors.copy_(length * nn.functional.normalize(torch.randn_like(vectors), dim=-1))
+        self.factors.copy_(_FACTOR_LENGTH * terms**-0.25 * _directions_like(self.factors))
+        self.biases.copy_(_BIAS_LENGTH / self.depth * _directions_like(self.biases))
 
     def forward(self, X: Tensor | Operator) -> Tensor:
         output = last_state(self._operator(X), self.h0, self.factors, self.biases, self.structure())
@@ -188,7 +199,9 @@ class ORNN(nn.Module):
 
     def penalties(self) -> Tensor:
         """R(θ^{l,i}) of (92), (depth, 2). Summing the last axis gives R(θ^l)."""
-        return factored.penalty(self.factors).sum(1).unflatten(-1, (2, 2)).sum(-1)[list(self.sharing)]
+        by_matrix = factored.penalty(self.factors).sum(1)
+        by_set = by_matrix.unflatten(-1, (2, 2)).sum(-1)
+        return by_set[list(self.sharing)]
 
     def penalty(self) -> Tensor:
         """R(θ) of (92). Shared weights count once for every layer that uses them, as the bounds need."""
@@ -236,6 +249,10 @@ def _sharing(shared: bool | Sequence[int], depth: int) -> tuple[int, ...]:
             f"shared must give each of {depth} layers a set 0, 1, ..., skipping none; got {shared}"
         )
     return tuple(shared)
+
+
+def _directions_like(vectors: Tensor) -> Tensor:
+    return nn.functional.normalize(torch.randn_like(vectors), dim=-1)
 
 
 def _autocast(device: str) -> bool:

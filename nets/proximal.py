@@ -17,6 +17,14 @@ MEMORY = 10
 LONGEST_MOVE = 0.3
 """Longer steps can jump to where the truncation is active on every pair, and the gradient is zero."""
 TEST_STEP = 0.01
+"""The size of the proximal step whose length is the residual."""
+_FIRST_SIZE = 0.1
+_SIZE_RANGE = (1e-8, 30)
+"""Barzilai-Borwein sizes are quotients, which degenerate where the loss is flat or has a kink."""
+_SUFFICIENT_DECREASE = 1e-4
+"""The customary constant of Armijo's test."""
+_BISECTIONS = 50
+"""About the bits of a float64."""
 
 
 @dataclass(frozen=True)
@@ -66,17 +74,22 @@ def minimise(
         weights: how much each pair counts in each problem, (count, pairs). Rows are scaled to sum to 1.
         steps: the most gradients to take.
         tolerance: stop once every residual is below it.
+
+    >>> X = torch.randn(8, 2, 2)
+    >>> fits = minimise(ORNN(2, 1), X, X[:, 0], alpha=[0.0, 10.0], steps=300)
+    >>> fits.network(1).count_nonzero()
+    0
     """
     starts = [start] if isinstance(start, ORNN) else list(start)
     if not starts or not all(same_architecture(starts[0], each) for each in starts[1:]):
         raise ValueError(
             "start must be networks of one architecture, which differ only in factors and biases"
         )
-    ensemble, vectors = Ensemble(starts[0]), torch.stack([flatten(each) for each in starts])
+    ensemble = Ensemble(starts[0])
+    vectors = torch.stack([flatten(each) for each in starts])
     shares = _shares(starts[0], X, y, weights)
-    alphas, caps = (
-        torch.as_tensor(each, dtype=X.dtype, device=X.device).reshape(-1) for each in (alpha, cap)
-    )
+    alphas = torch.as_tensor(alpha, dtype=X.dtype, device=X.device).reshape(-1)
+    caps = torch.as_tensor(cap, dtype=X.dtype, device=X.device).reshape(-1)
     if not ((alphas >= 0).all() and alphas.isfinite().all() and (caps >= 0).all()):
         raise ValueError(f"alpha must be finite, and neither it nor cap negative; got {alpha} and {cap}")
     counts = {"start": len(starts), "alpha": len(alphas), "cap": len(caps), "weights": len(shares)}
@@ -115,10 +128,11 @@ def proximal_map(vectors: Tensor, price: Tensor, amount: Tensor, cap: Tensor) ->
     over = shrunk(low) @ price > cap
     if over.any():
         high = torch.where(over, 2 * lengths.amax(-1), low)  # a nonzero price is at least 1/2
-        for _ in range(50):
+        for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             over = shrunk(middle) @ price > cap
-            low, high = torch.where(over, middle, low), torch.where(over, high, middle)
+            low = torch.where(over, middle, low)
+            high = torch.where(over, high, middle)
     return vectors * (shrunk(high) / lengths.clamp(min=torch.finfo(lengths.dtype).tiny))[..., None]
 
 
@@ -149,7 +163,8 @@ def _descend(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Barzilai-Borwein steps with a nonmonotone test, so that no objective ends above its start."""
     objective, gradient = evaluate(point)
-    recent, size = deque([objective], maxlen=MEMORY), torch.full_like(objective, 0.1)
+    recent = deque([objective], maxlen=MEMORY)
+    size = torch.full_like(objective, _FIRST_SIZE)
 
     def residual() -> Tensor:
         moved = advance(point, gradient, torch.full_like(size, TEST_STEP))
@@ -162,10 +177,11 @@ def _descend(
         trial_objective, trial_gradient = evaluate(trial)
         length = (trial - point).square().sum((1, 2))
         curvature = ((trial - point) * (trial_gradient - gradient)).sum((1, 2))
-        accept = trial_objective <= torch.stack(list(recent)).amax(0) - 1e-4 * length / size
+        worst = torch.stack(list(recent)).amax(0)
+        accept = trial_objective <= worst - _SUFFICIENT_DECREASE * length / size
         accept &= length <= LONGEST_MOVE**2
-        size = torch.where(accept, torch.where(curvature > 0, length / curvature, 2 * size), size / 4)
-        size = size.clamp(1e-8, 30)
+        proposed = torch.where(curvature > 0, length / curvature, 2 * size)
+        size = torch.where(accept, proposed, size / 4).clamp(*_SIZE_RANGE)
         point = torch.where(accept[:, None, None], trial, point)
         gradient = torch.where(accept[:, None, None], trial_gradient, gradient)
         objective = torch.where(accept, trial_objective, objective)

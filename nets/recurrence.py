@@ -20,6 +20,13 @@ class Structure:
     leak: Tensor | float
 
 
+def check_activation(leak: float, truncation: float | None) -> None:
+    if not 0 <= leak <= 1:
+        raise ValueError(f"leak must lie in [0, 1], got {leak}")
+    if truncation is not None and not truncation > 0:
+        raise ValueError(f"truncation must be positive or None, got {truncation}")
+
+
 def rectify(z: Tensor, leak: Tensor | float) -> Tensor:
     """The activation (11): max(z, leak·z)."""
     if isinstance(leak, Tensor):
@@ -46,7 +53,8 @@ def unroll(
     # Unbinding once keeps the backward pass from filling a whole gradient for every slice.
     right_A, right_B, left = (part.flatten(0, -3).unbind() for part in arrange(factors))
     offsets = biases.flatten(0, 1).unbind()
-    states, products = [h0], {}
+    states = [h0]
+    products: dict[int, Tensor] = {}
     for layer, (shared, lags) in enumerate(zip(structure.sharing, structure.table, strict=True)):
         sums = [offsets[2 * shared], offsets[2 * shared + 1]]
         for lag, (A0, B0, A1, B1) in enumerate(lags[: layer + 1]):
@@ -58,7 +66,8 @@ def unroll(
                 sums[i] = add_product(sums[i], part, vector, structure.dense)
             if rank:
                 at = shared * level + lag
-                from_A, from_B = (h @ right_A[at].mT).chunk(2, -1), (Xh @ right_B[at].mT).chunk(2, -1)
+                from_A = (h @ right_A[at].mT).chunk(2, -1)
+                from_B = (Xh @ right_B[at].mT).chunk(2, -1)
                 for i in (0, 1):
                     sums[i] = sums[i] + torch.cat([from_A[i], from_B[i]], -1) @ left[2 * at + i]
         states.append((sums[0] + rectify(sums[1], structure.leak)).expand(h0.shape))

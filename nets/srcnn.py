@@ -10,6 +10,14 @@ class SRCNN(nn.Module):
 
     Its input is a picture that bicubic interpolation has already enlarged. Its layers are
     `layers.conv1`, `layers.conv2` and `layers.conv3`.
+
+    Args:
+        channels: of the picture: 1 for luma, 3 for RGB.
+        widths: the numbers of filters in the first two layers.
+
+    >>> import torch
+    >>> SRCNN()(torch.rand(2, 1, 33, 33)).shape
+    torch.Size([2, 1, 21, 21])
     """
 
     margin = 6

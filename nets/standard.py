@@ -6,6 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from nets.recurrence import check_activation
+
 
 class StandardLayer(nn.Module):
     """h -> A0 h + φ(b + A1 h), with A0 in `skip` and A1, b in `linear`."""
@@ -24,18 +26,22 @@ class StandardLayer(nn.Module):
 class StandardNetwork(nn.Module):
     """Layers h_l = A0 h_{l-1} + φ(b + A1 h_{l-1}) of `widths` d_0, ..., d_L: (batch, d_0) -> (batch, d_L).
 
-    The skip matrices A0 start with an identity block and are learned. The output is clipped to
-    [-truncation, truncation] if that is given.
+    The skip matrices A0 start with an identity block and are learned.
+
+    Args:
+        widths: the size of the input, and of each layer.
+        leak: the slope of φ on the negative axis, in [0, 1].
+        truncation: if given, the output is clipped to [-truncation, truncation].
+
+    >>> StandardNetwork([3, 8, 2])(torch.randn(5, 3)).shape
+    torch.Size([5, 2])
     """
 
     def __init__(self, widths: Sequence[int], *, leak: float = 0.0, truncation: float | None = None) -> None:
         super().__init__()
         if len(widths) < 2 or min(widths) < 1:
             raise ValueError(f"widths must be two or more positive integers, got {widths}")
-        if not 0 <= leak <= 1:
-            raise ValueError(f"leak must lie in [0, 1], got {leak}")
-        if truncation is not None and not truncation > 0:
-            raise ValueError(f"truncation must be positive or None, got {truncation}")
+        check_activation(leak, truncation)
         self.layers = nn.Sequential(*(StandardLayer(*pair, leak) for pair in pairwise(widths)))
         self.truncation = truncation
 

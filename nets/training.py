@@ -58,11 +58,22 @@ def train(
     Args:
         net: any module; `alpha` needs its `penalty()` and `project` its `project_()`.
         data: tensors (inputs, targets) to draw batches from, or a function that returns a fresh batch.
+        steps: the number of updates.
+        batch_size: rows drawn from the tensors, with replacement; all of them if there are no more.
+        learning_rate: that of the first step.
+        alpha: the weight of the penalty R.
+        loss: maps a batch's outputs and targets to a scalar.
         project: return to Θ after every step.
         after_step: called with the step's index and loss, after the update and the projection.
         compiled: run the objective through `compile_objective`. The first step then takes much longer.
         progress: show a bar when the standard error stream is a terminal.
         seed: fixes the order of the batches.
+
+    >>> from nets import ORNN
+    >>> X = torch.randn(32, 2, 2)
+    >>> losses = train(ORNN(2, depth=1), (X, X[:, 0]), steps=20)
+    >>> losses[-1] < losses[0]
+    True
     """
     if steps < 1 or batch_size < 1 or not learning_rate > 0 or not alpha >= 0:
         raise ValueError(

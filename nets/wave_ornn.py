@@ -13,6 +13,11 @@ from nets.operators import Dense, Operator
 from nets.ornn import ORNN
 from nets.recurrence import unroll
 
+_INITIAL_SCALE = 0.03
+"""Shrinks the usual random factors, so that the untrained network is still the physical iteration."""
+_LEAST_SLOWNESS = 0.05
+"""Noise can make the volumes fall, and the logarithm of their slope must exist."""
+
 
 def chebyshev_steps(count: int, low: float, high: float) -> list[float]:
     """Step sizes g with which v <- v + g(b - C v) converges fastest for every spectrum in [low, high]."""
@@ -48,6 +53,10 @@ class WaveORNN(nn.Module):
         rank: learned rank-one terms per matrix.
         hidden: the width of the head.
         speeds: the least and greatest speed to expect. The iteration diverges from about their sum.
+
+    >>> uniform_medium = 1.5 * torch.eye(8)
+    >>> torch.allclose(WaveORNN(8, rank=0)(uniform_medium), torch.tensor(1.5), rtol=1e-3)
+    True
     """
 
     windows: Tensor
@@ -64,13 +73,14 @@ class WaveORNN(nn.Module):
         super().__init__()
         if not 0 < speeds[0] <= speeds[1] < math.inf:
             raise ValueError(f"speeds must be a range (low, high) of positive numbers, got {speeds}")
-        self.n, half = n, mirror(n).shape[1]
+        self.n = n
+        half = mirror(n).shape[1]
         self.step_sizes = chebyshev_steps(depth, *speeds)
         steps = torch.tensor(self.step_sizes, dtype=torch.float64)[:, None, None] * torch.eye(half)
         self.core = ORNN(half, depth, rank, fixed={"A0": 1.0, "B0": steps}, h0=torch.zeros(half))
         with torch.no_grad():
             self.core.biases.zero_()
-            self.core.factors *= 0.03
+            self.core.factors *= _INITIAL_SCALE
         self.register_buffer("windows", torch.ones(half, half).tril().flip(1))
         self.head = Head([half, hidden, half])
 
@@ -81,7 +91,8 @@ class WaveORNN(nn.Module):
             raise ValueError(
                 f"this network takes {self.n} x {self.n} data, got shape {tuple(matrices.shape)}"
             )
-        half, core = self.n // 2, self.core
+        half = self.n // 2
+        core = self.core
         rows = matrices[..., :half, :] + matrices[..., half:, :].flip(-2)
         C = (rows[..., :half] + rows[..., half:].flip(-1)) / 2
 
@@ -92,9 +103,10 @@ class WaveORNN(nn.Module):
         return unroll(residual, core.h0.expand(C.shape), core.factors, core.biases, core.structure())[-1]
 
     def features(self, X: Tensor | Operator) -> Tensor:
-        """log Z = -log V' before the head, (*batch, n/2). Z is capped at 20, as noise can make V fall."""
+        """log Z = -log V' before the head, (*batch, n/2)."""
         volumes = (self.windows * self.controls(X)).sum(-1)
-        return -nn.functional.pad(volumes, (1, 0)).diff().clamp(min=0.05).log()
+        slowness = nn.functional.pad(volumes, (1, 0)).diff()
+        return -slowness.clamp(min=_LEAST_SLOWNESS).log()
 
     def forward(self, X: Tensor | Operator) -> Tensor:
         return self.head(self.features(X)).exp()
@@ -107,7 +119,8 @@ class WaveORNN(nn.Module):
     def window(self, window: int) -> ORNN:
         """A float64 copy of one window's network as a plain ORNN in X, whose output is E v."""
         physics = krein_network(self.n, window, step_sizes=self.step_sizes).matrices()
-        Q, P = mirror(self.n) / math.sqrt(2), cutoff(self.n, window)
+        Q = mirror(self.n) / math.sqrt(2)
+        P = cutoff(self.n, window)
         factors = self.core.factors.cpu().to(torch.float64, copy=True)
         biases = self.core.biases.cpu().double()
         biases = biases + multiply_out(factors[:, 0, 1::2]) @ P.diagonal()

@@ -1,6 +1,5 @@
 """`lemmacheck experiment`: train the networks of a study, and write its report."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,12 +9,7 @@ from lemmacheck.commands.errors import bad_input
 from lemmacheck.commands.workers import Jobs, Scheduler, workers
 from lemmacheck.folders import check_folder
 from numerics.experiments import catalogue
-
-
-class Scale(StrEnum):
-    quick = "quick"
-    cpu = "cpu"
-    paper = "paper"
+from numerics.experiments.scale import Scale
 
 
 def experiment(
@@ -25,7 +19,7 @@ def experiment(
     ] = None,
     scale: Annotated[
         Scale, typer.Option(help="quick: under 3 minutes. cpu: under half an hour. paper: for a GPU.")
-    ] = Scale.quick,
+    ] = Scale.QUICK,
     device: Annotated[str, typer.Option(help="Where torch trains, such as cpu or cuda:0.")] = "cpu",
     out: Annotated[
         Path | None, typer.Option(help="The report's folder.", show_default="results/NAME-SCALE")

@@ -16,6 +16,8 @@ from nets.constructions.yarotsky import Function, add_smooth
 MAX_DEGREE = 10_000
 MAX_ORDER = 8
 """Each further derivative multiplies the work of autograd."""
+_CHAINED_ACCURACY = 0.2
+"""Keeps every later stage's input well inside the ball on which its g is known."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Stage:
         r: q is holomorphic and bounded by 1 on a disc of radius above 1 + r.
         order: k, the number of derivatives of g to use.
         c1_norm, ck_norm: bounds on the norms of g's partial derivatives up to order 1 and k, as in (39).
+
+    >>> half_x = Stage(lambda j: (j == 1) / 2, torch.sin, r=0.9, order=2, c1_norm=1, ck_norm=1)
+    >>> half_x.coefficient(1)
+    0.5
     """
 
     coefficient: Callable[[int], float]
@@ -56,12 +62,18 @@ def approximate(stages: Stage | Sequence[Stage], v: Numbers, *, accuracy: float)
     One stage is within `accuracy` (Theorem 2.1). J stages are within JΛ^(J-1) times that, where Λ is the
     larger of 1 and √n·c1_norm (Theorem 2.2). Depth grows as log(1/accuracy), and width as accuracy^(-n/k).
 
+    Args:
+        stages: one stage, or the J stages from first to last.
+        v: the vector, (n,). The network maps (*batch, n, n) to (*batch, m), the outputs of the last g.
+        accuracy: in (0, 1).
+
     >>> stage = Stage(lambda j: (j == 1) / 2, torch.sin, r=0.9, order=2, c1_norm=1, ck_norm=1)
     >>> net = approximate(stage, [1.0], accuracy=1e-3)
     >>> abs(net(torch.ones(1, 1, dtype=torch.float64)).item() - math.sin(1 / 2)) < 1e-3
     True
     """
-    chain, v = [stages] if isinstance(stages, Stage) else list(stages), array("v", v)
+    chain = [stages] if isinstance(stages, Stage) else list(stages)
+    v = array("v", v)
     if not chain:
         raise ValueError("give at least one stage")
     if not 0 < accuracy < 1:
@@ -69,16 +81,19 @@ def approximate(stages: Stage | Sequence[Stage], v: Numbers, *, accuracy: float)
     if v.norm() > 1 + 1e-6:
         raise ValueError(f"v must have norm at most 1, got {v.norm():.6g}; move the factor into g")
     if len(chain) > 1:
-        accuracy = min(accuracy, 0.2)  # keeps every stage's input well inside the ball on which g is known
+        accuracy = min(accuracy, _CHAINED_ACCURACY)
     n = len(v)
-    circuit, y, size = Circuit(n), constant(v), max(1.0, v.norm().item())
+    circuit = Circuit(n)
+    y = constant(v)
+    size = max(1.0, v.norm().item())
     for index, stage in enumerate(chain):
         if len(y) != n:
             raise ValueError(f"g of stage {index} feeds another stage, so it needs {n} outputs, not {len(y)}")
         tolerance = accuracy / (2 * math.sqrt(n) * max(1, stage.c1_norm) * size)
         coefficients = _taylor_polynomial(stage, tolerance)
         y = add_horner(circuit, coefficients, y) if index else _add_row(circuit, coefficients, v)
-        norm, radius = max(1, stage.ck_norm), size * (1 + tolerance)
+        norm = max(1, stage.ck_norm)
+        radius = size * (1 + tolerance)
         y = add_smooth(
             circuit, y, stage.g, order=stage.order, norm=norm, accuracy=accuracy / 2, radius=radius
         )

@@ -42,14 +42,17 @@ class Circuit:
 
     def side_by_side(self, *values: Signal | Rectified) -> list[State]:
         """Append one layer that holds all the values, each padded with zeros to a multiple of n."""
-        states, pieces, width = [], [], 0
+        states = []
+        pieces = []
+        width = 0
         for value in values:
             units = value if isinstance(value, Rectified) else Rectified(value, zero_like(value))
             rows = width + torch.arange(len(units.outer), device="cpu")
             pieces += [_entries(part, signal, rows) for part, signal in enumerate((units.outer, units.inner))]
             ones = torch.ones_like(units.outer.offset)
             states.append(State(2 * (self._starts[-1] + rows[:, None]), ones[:, None], 0 * ones))
-            width += len(rows) + -len(rows) % self.n
+            padding = -len(rows) % self.n
+            width += len(rows) + padding
         *columns, offsets = zip(*pieces, strict=True)
         inner, rows, sources, weights = map(torch.cat, columns)
         padded = [torch.nn.functional.pad(offset, (0, -len(offset) % self.n)) for offset in offsets]
@@ -69,7 +72,8 @@ class Circuit:
     def _weights(self) -> list[Tensor]:
         """For each layer, sparse (lags, outer or inner, A or B, width, earlier width)."""
         starts = torch.tensor(self._starts, device="cpu")
-        widths, result = starts.diff().tolist(), []
+        widths = starts.diff().tolist()
+        result = []
         for index, (inner, rows, sources, weights, _) in enumerate(self._layers):
             units = sources // 2
             state = torch.searchsorted(starts, units, right=True) - 1

@@ -14,14 +14,24 @@ from nets.standard import StandardNetwork
 
 
 class Combination(nn.Module):
-    """X -> G(f_1(X), ..., f_T(X)): (*batch, n, n) -> (*batch, d), where `outer` is G on T·n numbers."""
+    """X -> G(f_1(X), ..., f_T(X)): (*batch, n, n) -> (*batch, d), where `outer` is G on T·n numbers.
+
+    Args:
+        members: the T networks, all of width n.
+        outer: maps (*batch, T·n) to (*batch, d).
+
+    >>> combination = Combination([ORNN(2, 1), ORNN(2, 3)], StandardNetwork([4, 1]))
+    >>> combination(torch.randn(5, 2, 2)).shape
+    torch.Size([5, 1])
+    """
 
     def __init__(self, members: Sequence[ORNN], outer: nn.Module) -> None:
         super().__init__()
         if len(widths := {member.n for member in members}) != 1:
             raise ValueError(f"give at least one member, all of one width; got widths {sorted(widths)}")
         self._members = list(members)
-        self.members, self.outer = nn.ModuleList(members), outer
+        self.members = nn.ModuleList(members)
+        self.outer = outer
 
     def forward(self, X: Tensor | Operator) -> Tensor:
         return self.outer(torch.cat([member(X) for member in self._members], dim=-1))
@@ -45,7 +55,8 @@ class Combination(nn.Module):
                 raise ValueError(
                     f"the members give {len(h)} numbers, but the outer network takes {weight.shape[1]}"
                 )
-            inner, leak = weight @ h + bias, layer.activation.negative_slope
+            inner = weight @ h + bias
+            leak = layer.activation.negative_slope
             h = circuit.layer(relu((1 - leak) * inner) + skip @ h + leak * inner)
         if self.outer.truncation is not None:
             _add_truncations(circuit, [h], [self.outer.truncation])
@@ -83,8 +94,7 @@ def _add_truncations(
     circuit: Circuit, values: Sequence[Signal], levels: Sequence[float | None]
 ) -> list[Signal]:
     """(100): two layers that clip each value to its level, if it has one."""
-    below = circuit.side_by_side(
-        *(x if m is None else relu(-x + m) for x, m in zip(values, levels, strict=True))
-    )
-    pairs = zip(below, levels, strict=True)
-    return list(circuit.side_by_side(*(y if m is None else relu(-y + 2 * m) - m for y, m in pairs)))
+    first = [x if m is None else relu(-x + m) for x, m in zip(values, levels, strict=True)]
+    below = circuit.side_by_side(*first)
+    second = [y if m is None else relu(-y + 2 * m) - m for y, m in zip(below, levels, strict=True)]
+    return list(circuit.side_by_side(*second))

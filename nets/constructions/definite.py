@@ -15,7 +15,16 @@ from nets.ornn import ORNN
 
 
 def gate(h: Numbers, *, gap: float) -> ORNN:
-    """(276): Xh if X is positive definite and 0 if it is negative definite. Level n + 2 and depth n + 3."""
+    """(276): Xh if X is positive definite and 0 if it is negative definite. Level n + 2 and depth n + 3.
+
+    Args:
+        h: the vector, (n,). The network maps (*batch, n, n) to (*batch, n).
+        gap: a lower bound on the moduli of the eigenvalues, in (0, 1].
+
+    >>> net = gate([1, 0], gap=0.5)
+    >>> net(identity(2) / 2).tolist(), net(-identity(2) / 2).tolist()
+    ([0.5, 0.0], [0.0, 0.0])
+    """
     h = array("h", h)
     circuit = _circuit(h, gap)
     _add_gate(circuit, h, gap, sign=1)
@@ -28,13 +37,24 @@ def gated_polynomials(
     """(278)-(279) for any degree: h plus the terms listed for the sign of X.
 
     A term of degree j is a tensor (j, n, n), and stands for M_1 X M_2 X ... M_j X h.
+
+    Args:
+        positive, negative: the terms for X of each sign.
+        h: the vector, (n,). The network maps (*batch, n, n) to (*batch, n).
+        gap: a lower bound on the moduli of the eigenvalues, in (0, 1].
+
+    >>> net = gated_polynomials([4 * identity(2)[None]], [], [1, 0], gap=0.5)
+    >>> net(identity(2) / 2).tolist(), net(-identity(2) / 2).tolist()
+    ([3.0, 0.0], [1.0, 0.0])
     """
     h = array("h", h)
-    circuit, total = _circuit(h, gap), constant(h)
+    circuit = _circuit(h, gap)
+    total = constant(h)
     for sign, terms in ((1, positive), (-1, negative)):
         gated = sign * _add_gate(circuit, h, gap, sign)
         for term in terms:
-            matrices, product = array("a term", term, 3), gated
+            matrices = array("a term", term, 3)
+            product = gated
             if matrices.shape[1:] != (len(h), len(h)):
                 raise ValueError(
                     f"a term has shape (degree, {len(h)}, {len(h)}), got {tuple(matrices.shape)}"
@@ -50,15 +70,26 @@ def switch(positive: Numbers, negative: Numbers, h: Numbers, *, gap: float) -> O
     """p(X)h, where p has the coefficients listed for the sign of X, from degree 0 up. Level 2.
 
     Unlike `gated_polynomials`, it lets the constant terms differ.
+
+    Args:
+        positive, negative: the coefficients for X of each sign.
+        h: the vector, (n,). The network maps (*batch, n, n) to (*batch, n).
+        gap: a lower bound on the moduli of the eigenvalues, in (0, 1].
+
+    >>> net = switch([1], [0, 4], [1, 0], gap=0.5)
+    >>> net(identity(2) / 2).tolist(), net(-identity(2) / 2).tolist()
+    ([1.0, 0.0], [-2.0, 0.0])
     """
     h = array("h", h)
     pairs = zip_longest(
         array("positive", positive).tolist(), array("negative", negative).tolist(), fillvalue=0.0
     )
-    circuit, first = _circuit(h, gap), identity(len(h))[0]
+    circuit = _circuit(h, gap)
+    first = identity(len(h))[0]
     ramp = circuit.layer(relu(first.diag() / gap @ circuit.layer(constant(first)).times_x))
     # The first entry of this state is -1 for positive and 0 for negative definite X.
-    state, product = relu(ramp - first) - ramp, constant(0 * h)
+    state = relu(ramp - first) - ramp
+    product = constant(0 * h)
     sign = circuit.layer(state)
     for step, (above, below) in enumerate(reversed(list(pairs))):
         if step:

@@ -13,7 +13,15 @@ from nets.standard import StandardLayer, StandardNetwork
 
 
 def block_diagonal(X: Tensor, copies: int) -> Tensor:
-    """diag(X, ..., X): (*batch, n, n) -> (*batch, copies·n, copies·n). It has the operator norm of X."""
+    """diag(X, ..., X): (*batch, n, n) -> (*batch, copies·n, copies·n). It has the operator norm of X.
+
+    Args:
+        X: the matrices.
+        copies: the number of blocks.
+
+    >>> block_diagonal(torch.tensor([[3.0]]), 2).tolist()
+    [[3.0, 0.0], [0.0, 3.0]]
+    """
     require_count("copies", copies)
     blocks = torch.einsum("cd,...ij->...cidj", torch.eye(copies).to(X), X)
     return blocks.flatten(-2).flatten(-3, -2)
@@ -41,7 +49,16 @@ def shift_outward(net: ORNN, slope: Tensor | float, kept: float) -> ORNN:
 
 
 def plain_relu(net: ORNN) -> ORNN:
-    """(13): the same function with leak 0, from φ_η = η·id + (1 - η)·relu."""
+    """(13): the same function with leak 0, from φ_η = η·id + (1 - η)·relu.
+
+    Args:
+        net: any ORNN. The result has its sizes, and its matrices as fixed parts.
+
+    >>> net = ORNN(3, 2, leak=0.2)
+    >>> X = torch.randn(5, 3, 3)
+    >>> torch.allclose(plain_relu(net)(X), net(X), atol=1e-5)
+    True
+    """
     leak = net.matrices()["leak"]
     return shift_outward(net, leak, 1 - leak)
 
@@ -50,8 +67,17 @@ def lift(net: ORNN) -> ORNN:
     """(28)-(29), repaired: a basic network of width nK whose state stacks the last K states of `net`.
 
     It takes `block_diagonal(X, K)`, and its first n outputs are `net(X)`.
+
+    Args:
+        net: an ORNN of width n and level K.
+
+    >>> net = ORNN(3, 4, level=2)
+    >>> X = torch.randn(5, 3, 3)
+    >>> torch.allclose(lift(net)(block_diagonal(X, 2))[:, :3], net(X), atol=1e-5)
+    True
     """
-    weights, stored = weights_by_lag(net), net.n * (net.level - 1)
+    weights = weights_by_lag(net)
+    stored = net.n * (net.level - 1)
     weights |= {name: pad(torch.cat(weights[name].unbind(1), dim=-1), (0, 0, 0, stored)) for name in NAMES}
     weights |= {name: pad(weights[name], (0, stored)) for name in ("b0", "b1", "h0")}
     weights["A0"].diagonal(-net.n, 1, 2).fill_(1)
@@ -68,6 +94,14 @@ def from_standard(network: StandardNetwork) -> ORNN:
 
     Its width is the largest of the standard network. Where the widths differ, pad x with zeros and read the
     first outputs.
+
+    Args:
+        network: the standard network.
+
+    >>> network = StandardNetwork([3, 3])
+    >>> x = torch.randn(5, 3)
+    >>> torch.allclose(from_standard(network)(x.diag_embed()), network(x), atol=1e-5)
+    True
     """
     layers = standard_layers(network)
     n = max(size for layer in layers for size in layer.skip.weight.shape)

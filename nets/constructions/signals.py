@@ -93,4 +93,8 @@ def negated_tent(signal: Signal) -> Rectified:
 
 def stack(signals: list[Signal]) -> Signal:
     """Signals with equally many terms, one below the other."""
-    return Signal(*map(torch.cat, zip(*((s.sources, s.weights, s.offset) for s in signals), strict=True)))
+    return Signal(
+        torch.cat([signal.sources for signal in signals]),
+        torch.cat([signal.weights for signal in signals]),
+        torch.cat([signal.offset for signal in signals]),
+    )

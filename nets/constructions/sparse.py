@@ -9,6 +9,9 @@ from nets.ornn import ORNN
 
 MAX_DENSE_ENTRIES = 2**27
 """One GiB of float64."""
+_STATE_ENTRIES = 2**18
+"""A few inputs at a time keep a state near 2 MiB, however large the batch is."""
+_LEAST_INPUTS = 8
 
 
 class SparseLayer(nn.Module):
@@ -41,7 +44,8 @@ class SparseLayer(nn.Module):
 
     def blocks(self) -> Tensor:
         """The weights in the layout that the constructor takes."""
-        (rows, columns), width = self.weight.indices(), self.bias.shape[1]
+        rows, columns = self.weight.indices()
+        width = self.bias.shape[1]
         where = [0 * rows, rows // width, columns // self.inputs, rows % width, columns % self.inputs]
         shape = (1, 2, 2, width, self.inputs)
         return torch.sparse_coo_tensor(
@@ -53,26 +57,39 @@ class SparseORNN(nn.Module):
     """(*batch, n, n) -> (*batch, outputs): the first coordinates of a wide basic ORNN on diag(X, ..., X).
 
     Each layer keeps only the coordinates that it uses. `dense` gives the same network as a `nets.ORNN`.
+    `approximate` returns such networks, and `Circuit.sparse` assembles them.
+
+    Args:
+        n: the size of X.
+        weights: for each layer a sparse tensor (1, outer or inner, A or B, width, earlier width).
+        biases: for each layer (2, width).
+        outputs: how many coordinates of the last state to return.
 
     Attributes:
         depth: the number of layers.
         width: that of the widest layer, a multiple of n.
         nonzeros: the number of stored weights.
+
+    >>> no_weights = torch.zeros(1, 2, 2, 1, 1).to_sparse()
+    >>> net = SparseORNN(1, [no_weights], [torch.tensor([[1.0], [2.0]])], outputs=1)
+    >>> net(torch.ones(1, 1)).item()  # 1 + relu(2)
+    3.0
     """
 
     def __init__(self, n: int, weights: Sequence[Tensor], biases: Sequence[Tensor], outputs: int) -> None:
         super().__init__()
         self._parts = [SparseLayer(*pair) for pair in zip(weights, biases, strict=True)]
         self.layers = nn.ModuleList(self._parts)
-        self.n, self.outputs, self.depth = n, outputs, len(self._parts)
+        self.n = n
+        self.outputs = outputs
+        self.depth = len(self._parts)
         self.width = max(bias.shape[1] for bias in biases)
         self.nonzeros = sum(len(layer.weight.values()) for layer in self._parts)
 
     def forward(self, X: Tensor) -> Tensor:
         if X.shape[-2:] != (self.n, self.n):
             raise ValueError(f"this network takes {self.n} x {self.n} matrices, got shape {tuple(X.shape)}")
-        # A few inputs at a time keep a state near 2 MiB, however large the batch is.
-        chunks = X.reshape(-1, self.n, self.n).split(max(8, 2**18 // self.width))
+        chunks = X.reshape(-1, self.n, self.n).split(max(_LEAST_INPUTS, _STATE_ENTRIES // self.width))
         return torch.cat([self._run(chunk) for chunk in chunks]).reshape(*X.shape[:-2], self.outputs)
 
     def _run(self, X: Tensor) -> Tensor:
@@ -91,7 +108,8 @@ class SparseORNN(nn.Module):
 
 def dense_network(weights: Sequence[Tensor], biases: Sequence[Tensor]) -> ORNN:
     """Pad sparse weights (lags, outer or inner, A or B, width, earlier width) and biases (2, width)."""
-    level, width = max(len(weight) for weight in weights), max(bias.shape[1] for bias in biases)
+    level = max(len(weight) for weight in weights)
+    width = max(bias.shape[1] for bias in biases)
     if (entries := len(weights) * level * 4 * width**2) > MAX_DENSE_ENTRIES:
         raise ValueError(
             f"depth {len(weights)}, level {level} and width {width} need {entries:.3g} dense weights, above "

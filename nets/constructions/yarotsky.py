@@ -39,7 +39,8 @@ def add_product(
         minus_p, minus_q, so_far, *kept = circuit.side_by_side(
             negated_tent(p), negated_tent(q), product, *kept
         )
-        p, q = -minus_p, -minus_q
+        p = -minus_p
+        q = -minus_q
         product = so_far - 4.0**-step * (p - q)
     return product, list(kept)
 
@@ -116,6 +117,7 @@ def _partial(g: Function, points: Tensor, axes: tuple[int, ...]) -> Tensor:
         return g(points)
     direction = torch.zeros_like(points)
     direction[:, axes[0]] = 1
-    return torch.autograd.functional.jvp(
+    _, derivative = torch.autograd.functional.jvp(
         lambda at: _partial(g, at, axes[1:]), points, direction, create_graph=True
-    )[1]
+    )
+    return derivative

@@ -49,6 +49,17 @@ class Parseval(Constraint):
 
     With `fraction` below 1 each step moves a random subset of the rows (of the columns, in a tall matrix).
     A singular value s goes to s (1 + β − β s²), which tends to 1 from any s in (0, √(1 + 1/β)).
+
+    Args:
+        model: its linear and convolutional layers are regularised.
+        beta: the size of a step, in [0, 0.5].
+        fraction: the share of the rows that a step moves.
+
+    >>> layer = nn.Linear(2, 2)
+    >>> layer.weight.data = torch.diag(torch.tensor([1.0, 0.5]))
+    >>> Parseval(layer, beta=0.5).step()
+    >>> layer.weight.diagonal().tolist()
+    [1.0, 0.6875]
     """
 
     def __init__(self, model: nn.Module, *, beta: float, fraction: float = 1.0) -> None:
@@ -57,7 +68,8 @@ class Parseval(Constraint):
             raise ValueError(f"beta must lie in [0, 0.5], or the retraction overshoots; it is {beta}")
         if not 0 < fraction <= 1:
             raise ValueError(f"fraction must lie in (0, 1], not {fraction}")
-        self.beta, self.fraction = beta, fraction
+        self.beta = beta
+        self.fraction = fraction
 
     def _moved(self, rows: Tensor) -> Tensor:
         if self.fraction == 1:
@@ -74,13 +86,24 @@ class SingularValueClipping(Constraint):
     """Clips every singular value to [low, high]: the nearest such matrix in the Frobenius norm.
 
     Each step takes one SVD for each layer, so it is usual to call it every few hundred steps.
+
+    Args:
+        model: its linear and convolutional layers are regularised.
+        low, high: the least and the greatest singular value to keep.
+
+    >>> layer = nn.Linear(2, 2)
+    >>> layer.weight.data = torch.diag(torch.tensor([3.0, 0.5]))
+    >>> SingularValueClipping(layer, high=1).step()
+    >>> layer.weight.diagonal().tolist()
+    [1.0, 0.5]
     """
 
     def __init__(self, model: nn.Module, *, low: float = 0.0, high: float = 1.0) -> None:
         super().__init__(model)
         if not (0 <= low <= high and math.isfinite(low)):
             raise ValueError(f"singular values need 0 <= low <= high, not low={low} and high={high}")
-        self.low, self.high = low, high
+        self.low = low
+        self.high = high
 
     def _moved(self, rows: Tensor) -> Tensor:
         left, values, right = torch.linalg.svd(rows, full_matrices=False)

@@ -28,7 +28,16 @@ class JacobianOrthogonality(Penalty):
 
     The l1 norm is a sum over columns, and column j of Wᵀ D² W is Wᵀ D² Wⱼ. Giving each column its own
     random sample thus estimates the value and the gradient without bias, in one matrix product.
-    `exact=True` takes one product for each sample instead.
+
+    Args:
+        model: its linear and convolutional layers are regularised.
+        beta: the weight of the penalty.
+        exact: take one product for each sample, in place of the estimate.
+
+    >>> layer = nn.Linear(2, 2)
+    >>> layer.weight.data = torch.diag(torch.tensor([1.0, 2.0]))
+    >>> JacobianOrthogonality(layer, beta=1)(torch.randn(5, 2)).item()
+    3.0
     """
 
     def __init__(self, model: nn.Module, *, beta: float, exact: bool = False) -> None:
@@ -56,7 +65,8 @@ class JacobianOrthogonality(Penalty):
             slopes = slopes.to(weight.dtype).movedim(channel_axis, 0).reshape(groups, outputs, -1)
         if outputs < inputs:
             return _mean_output_distance(weight, slopes)
-        squares, samples = slopes.square(), slopes.shape[-1]
+        squares = slopes.square()
+        samples = slopes.shape[-1]
         if self.exact:
             columns = squares.split(1, dim=-1)
             return torch.stack([distance_from_identity(weight.mT @ (d * weight)) for d in columns]).mean()
@@ -74,7 +84,8 @@ def _output_rows(layer: Layer) -> Tensor:
 
 def _mean_output_distance(weight: Tensor, slopes: Tensor) -> Tensor:
     """The mean of |D G D − I|, where G = W Wᵀ. Off the diagonal an entry is |dᵢ| |dⱼ| |Gᵢⱼ|."""
-    gram, sizes = weight @ weight.mT, slopes.abs()
+    gram = weight @ weight.mT
+    sizes = slopes.abs()
     off_diagonal = 2 * ((sizes @ sizes.mT) * gram.abs()).triu(1).sum()
     diagonal = (slopes.square() * gram.diagonal(dim1=-2, dim2=-1)[..., None] - 1).abs().sum()
     return (off_diagonal + diagonal) / slopes.shape[-1]
@@ -103,11 +114,12 @@ class _Slopes(TorchFunctionMode):
         if name in _ACTIVATIONS and args:
             for call in self.calls:
                 if call.output is args[0] and call.slopes is None:
-                    call.slopes = (
-                        args[0] > 0
-                        if name == "relu"
-                        else torch.func.grad(lambda z: func(z.clone(), *args[1:], **kwargs).sum())(
-                            args[0].clone()
-                        )
-                    )
+                    call.slopes = _slopes(name, lambda z: func(z, *args[1:], **kwargs), args[0])
         return func(*args, **kwargs)
+
+
+def _slopes(name: str, activation: Callable[[Tensor], Tensor], arguments: Tensor) -> Tensor:
+    if name == "relu":
+        return arguments > 0
+    # The copies keep an activation that works in place from changing the model's own tensor.
+    return torch.func.grad(lambda z: activation(z.clone()).sum())(arguments.clone())

@@ -20,7 +20,16 @@ class LipschitzBound(Penalty):
 
     Up to rounding K is an upper bound if the layers form a chain, padding is by zeros, and activations have
     slopes in [0, 1]. On another model it is only a penalty. Certificates come from `numerics.lipschitz`.
-    `input_shape` has no batch axis.
+
+    Args:
+        model: its linear and convolutional layers are regularised.
+        input_shape: that of one input, without a batch axis.
+        beta: the weight of the penalty.
+
+    >>> layer = nn.Linear(2, 2)
+    >>> layer.weight.data = torch.diag(torch.tensor([1.0, 2.0]))
+    >>> round(LipschitzBound(layer, (2,), beta=1).log_bound().exp().item(), 4)
+    2.0
     """
 
     def __init__(self, model: nn.Module, input_shape: Sequence[int], *, beta: float) -> None:
@@ -41,7 +50,9 @@ class LipschitzBound(Penalty):
 
     def log_bound(self) -> Tensor:
         """log K."""
-        terms, factor, previous = [], None, None
+        terms = []
+        factor = None
+        previous = None
         for layer, before, after in self._calls:
             if not isinstance(layer, nn.Linear):
                 terms.append(_log_norm(_peak_response(layer, before, after)))
@@ -51,7 +62,8 @@ class LipschitzBound(Penalty):
             if factor is not None and before == previous:
                 weight = _in_metric_of(factor, weight)
             terms.append(_log_norm(weight))
-            factor, previous = weight / terms[-1].exp(), after
+            factor = weight / terms[-1].exp()
+            previous = after
         return torch.stack(terms).sum()
 
 

@@ -7,6 +7,7 @@ from nets.regularisers.layers import matrices, wide
 from nets.regularisers.penalty import Penalty
 
 _WARM_UP = 20
+"""Iterations on the initial weights, so that the first call does not start from a random vector."""
 
 
 class _PowerIteration(Penalty):
@@ -27,7 +28,8 @@ class _PowerIteration(Penalty):
     def measure(self, inputs: Tensor | None) -> Tensor:
         estimates = []
         for index, layer in enumerate(self.layers):
-            rows, name = wide(matrices(layer)), f"vector{index}"
+            rows = wide(matrices(layer))
+            name = f"vector{index}"
             vector = self._iterate(rows.detach(), self.get_buffer(name).to(rows), self.iterations)
             setattr(self, name, vector)
             # A grouped layer is block diagonal: its norm is that of its largest block.
@@ -54,6 +56,16 @@ class SpectralNorm(_PowerIteration):
     """β Σ σ(W), with σ the largest singular value: (6) of Amjad, Lyu and Rodrigues.
 
     A kernel counts as its (outputs, inputs × taps) matrix, whose norm is not that of the convolution.
+
+    Args:
+        model: its linear and convolutional layers are regularised.
+        beta: the weight of the penalty.
+        iterations: steps of the power iteration at each call.
+
+    >>> layer = nn.Linear(2, 2)
+    >>> layer.weight.data = torch.diag(torch.tensor([1.0, 2.0]))
+    >>> round(SpectralNorm(layer, beta=1)().item(), 4)
+    2.0
     """
 
     def _advance(self, rows: Tensor, vector: Tensor) -> Tensor:
@@ -67,6 +79,16 @@ class SRIP(_PowerIteration):
     """β Σ σ(G − I), the spectral restricted isometry penalty: (7) of Amjad, Lyu and Rodrigues.
 
     G is the smaller of W Wᵀ and Wᵀ W, and is never formed.
+
+    Args:
+        model: its linear and convolutional layers are regularised.
+        beta: the weight of the penalty.
+        iterations: steps of the power iteration at each call.
+
+    >>> layer = nn.Linear(2, 2)
+    >>> layer.weight.data = torch.diag(torch.tensor([1.0, 2.0]))
+    >>> round(SRIP(layer, beta=1)().item(), 4)
+    3.0
     """
 
     def _advance(self, rows: Tensor, vector: Tensor) -> Tensor:

@@ -10,7 +10,17 @@ from nets.regularisers.penalty import Penalty
 
 
 class WeightDecay(Penalty):
-    """β Σ ‖W‖²_F over the layers. Biases are left alone."""
+    """β Σ ‖W‖²_F over the layers. Biases are left alone.
+
+    Args:
+        model: its linear and convolutional layers are regularised.
+        beta: the weight of the penalty.
+
+    >>> layer = nn.Linear(2, 2)
+    >>> layer.weight.data = torch.diag(torch.tensor([3.0, 4.0]))
+    >>> WeightDecay(layer, beta=0.5)().item()
+    12.5
+    """
 
     def measure(self, inputs: Tensor | None) -> Tensor:
         return torch.stack([matrices(layer).square().sum() for layer in self.layers]).sum()
@@ -22,6 +32,16 @@ class WeightOrthogonality(Penalty):
     G is the smaller of W Wᵀ and Wᵀ W, for each group. A dense layer has α = 1. For a convolution α is
     `alpha`, or else the number of windows that overlap (height × width at stride 1): with that α a
     zero-padded layer of penalty 0 is 1-Lipschitz, and with a smaller one it need not be.
+
+    Args:
+        model: its linear and convolutional layers are regularised.
+        beta: the weight of the penalty.
+        alpha: α for the convolutions.
+
+    >>> layer = nn.Linear(2, 2)
+    >>> layer.weight.data = torch.diag(torch.tensor([1.0, 2.0]))
+    >>> WeightOrthogonality(layer, beta=1)().item()
+    3.0
     """
 
     def __init__(self, model: nn.Module, *, beta: float, alpha: float | None = None) -> None:

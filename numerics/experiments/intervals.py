@@ -23,6 +23,9 @@ class Interval:
         quantile = scipy.special.stdtrit(len(sample) - 1, 0.975)
         return cls(float(sample.mean()), float(quantile * sample.std(ddof=1) / math.sqrt(len(sample))))
 
+    def in_percent(self) -> "Interval":
+        return Interval(100 * self.mean, 100 * self.half_width)
+
     def __str__(self) -> str:
         if not math.isfinite(self.mean):
             return "n/a"

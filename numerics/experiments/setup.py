@@ -9,12 +9,24 @@ from typing import Any
 import joblib
 import torch
 
-SCALES = ("quick", "cpu", "paper")
+from numerics.experiments.scale import Scale
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
-    """`store` is the folder for checkpoints and finished runs. Every sweep appends its records to `runs`."""
+    """The options of `lemmacheck experiment`. Every sweep appends its records to `runs`.
+
+    Args:
+        store: the folder for checkpoints and finished runs.
+        scale: "quick", "cpu" or "paper".
+        data: a file or folder of pictures, for the studies that take one.
+        device: where torch trains.
+        seed: the first seed.
+        progress: report finished runs on the standard error stream.
+
+    >>> Setup(store=Path("runs"), scale="cpu").device
+    'cpu'
+    """
 
     store: Path
     scale: str = "quick"
@@ -25,8 +37,7 @@ class Setup:
     runs: list[dict[str, Any]] = field(default_factory=list, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        if self.scale not in SCALES:
-            raise ValueError(f"there is no scale {self.scale!r}; choose from {', '.join(SCALES)}")
+        Scale(self.scale)  # refuses any other name
         if self.data is not None and not self.data.exists():
             raise ValueError(f"the data {self.data} do not exist")
         if not 0 <= self.seed < 2**31:

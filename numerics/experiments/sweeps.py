@@ -17,7 +17,7 @@ from numerics.experiments import progress, storage
 from numerics.experiments.setup import Setup, versions
 from numerics.experiments.training import Diverged, Run
 from numerics.files import write_atomically
-from numerics.repeatable import one_thread as one_thread
+from numerics.repeatable import one_thread as one_thread  # still importable from here
 from numerics.repeatable import repeatable as _reproducible
 
 Config = TypeVar("Config")
@@ -25,7 +25,7 @@ Function = Callable[[Config, Any, Run], Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Config]):
+class StoredRun(Generic[Config]):
     """A stored run. `diverged` is None, or the reason; then `values` is empty."""
 
     config: Config
@@ -45,20 +45,33 @@ def sweep(
     data: Any = None,
     *,
     label: str = "Training",
-    parents: Sequence[Outcome[Any]] | None = None,
-) -> list[Outcome[Config]]:
+    parents: Sequence[StoredRun[Any]] | None = None,
+) -> list[StoredRun[Config]]:
     """The outcome of `function(config, data, run)` for each config, in order.
 
     `function` stands at the top level of a module, and returns numbers, text and lists in a dictionary. It
     runs on one thread, with torch's generator seeded by `config.seed`, or else by `setup.seed`. A run is
     known by the function's name, its config (a dataclass), the content of `data`, that seed, the kind of
     device, lemmacheck's version and its parent, whose tensors it gets as `run.parent`.
+
+    Args:
+        setup: the store, the device and the first seed.
+        function: makes one run.
+        configs: one for each run.
+        data: what all the runs share: arrays, tensors and plain values, nested at will.
+        label: names the sweep in its progress bar.
+        parents: an earlier run for each config.
     """
     if not setup.store.exists():
         write_atomically(setup.store / ".gitignore", "*\n")
-    common = {"function": function.__name__, "module": function.__module__, "data": fingerprint(data)}
-    common |= {"device": torch.device(setup.device).type, "lemmacheck": versions()["lemmacheck"]}
-    earlier: Sequence[Outcome[Any] | None] = [None] * len(configs) if parents is None else parents
+    common = {
+        "function": function.__name__,
+        "module": function.__module__,
+        "data": fingerprint(data),
+        "device": torch.device(setup.device).type,
+        "lemmacheck": versions()["lemmacheck"],
+    }
+    earlier: Sequence[StoredRun[Any] | None] = [None] * len(configs) if parents is None else parents
     jobs = [_Job(setup, common, config, parent) for config, parent in zip(configs, earlier, strict=True)]
     waiting = {job.key: job for job in jobs if not job.path.exists()}
     tasks = (
@@ -73,9 +86,10 @@ def sweep(
             finished(record["diverged"])
     records = [storage.load_record(job.path) for job in jobs]
     known = {record["key"] for record in setup.runs}
-    setup.runs.extend({record["key"]: record for record in records if record["key"] not in known}.values())
+    new = {record["key"]: record for record in records if record["key"] not in known}
+    setup.runs.extend(new.values())
     return [
-        Outcome(job.config, record["values"], record["diverged"], job.path)
+        StoredRun(job.config, record["values"], record["diverged"], job.path)
         for job, record in zip(jobs, records, strict=True)
     ]
 
@@ -94,8 +108,10 @@ def fingerprint(data: Any) -> str:
 
 
 class _Job:
-    def __init__(self, setup: Setup, common: dict[str, str], config: Any, parent: Outcome[Any] | None):
-        self.setup, self.config, self.parent = setup, config, parent
+    def __init__(self, setup: Setup, common: dict[str, str], config: Any, parent: StoredRun[Any] | None):
+        self.setup = setup
+        self.config = config
+        self.parent = parent
         self.identity: dict[str, Any] = common | {
             "config": storage.plain(config),
             "seed": getattr(config, "seed", setup.seed),
@@ -117,7 +133,8 @@ def _execute(function: Function[Config], config: Config, data: Any, run: Run, se
         try:
             record = {"values": storage.plain(function(config, data, run)), "diverged": None}
         except Diverged as reason:
-            record, run.kept = {"values": {}, "diverged": str(reason)}, {}
+            record = {"values": {}, "diverged": str(reason)}
+            run.kept = {}
         seconds = run.earlier_seconds + time.process_time() - started
     run.parent = {}
     return run, record | {"cpu_seconds": round(seconds, 2), "versions": versions()}

@@ -14,6 +14,7 @@ from nets.descent import LossNotFinite, descend
 from numerics.experiments import storage
 
 CHECKPOINT_SECONDS = 20.0
+"""The most work that a kill can lose."""
 History = list[dict[str, float]]
 
 
@@ -97,8 +98,13 @@ def _evaluated(model: nn.Module, monitor: Callable[[], Mapping[str, float]]) -> 
 
 class _Checkpoint:
     def __init__(self, path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, run: Run) -> None:
-        self.path, self.model, self.optimiser, self.run = path, model, optimiser, run
-        self.saved_at, self.started_at, self.seconds = time.monotonic(), time.process_time(), 0.0
+        self.path = path
+        self.model = model
+        self.optimiser = optimiser
+        self.run = run
+        self.saved_at = time.monotonic()
+        self.started_at = time.process_time()
+        self.seconds = 0.0
         self.generators: dict[str, Any] = {"cpu": torch}
         if run.device.type != "cpu":
             self.generators[run.device.type] = torch.get_device_module(run.device)

@@ -20,7 +20,8 @@ def cut(
     taken = ends[-1] if limit is None else min(limit, ends[-1])
     chosen = np.sort(np.random.default_rng(0).choice(ends[-1], taken, replace=False))
     sources = np.searchsorted(ends, chosen, side="right")
-    row, column = np.divmod(chosen - (ends - rows * columns)[sources], columns[sources])
+    starts = ends - rows * columns
+    row, column = np.divmod(chosen - starts[sources], columns[sources])
     corners = zip(sources, row * stride, column * stride, strict=True)
     return np.stack([pictures[i][top : top + size, left : left + size] for i, top, left in corners]), sources
 

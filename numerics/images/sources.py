@@ -19,6 +19,10 @@ _CREDITS = {
     "t91/": "T91 (Yang, Wright, Huang and Ma)",
     "set14/": "Set14 (Zeyde, Elad and Protter)",
 }
+_TEST_ONE_IN = 5
+_VALIDATION_ONE_IN = 10
+_BAND_ENDS = (35, 50)
+"""Where a photograph's bands for testing and for validation end, in percent of its height."""
 NETWORK_FILE = "srcnn_x3.npz"
 ASTRONAUT_CAPTION = "NASA's public-domain portrait of Eileen Collins, from a band that is kept for testing."
 
@@ -61,8 +65,8 @@ def photographs() -> Split:
     split = Split({}, {}, {})
     for name in ("astronaut", "chelsea", "coffee", "camera"):
         picture = getattr(skimage.data, name)()
-        first, second = len(picture) * 35 // 100, len(picture) * 50 // 100
-        split.test[name], split.validation[name], split.training[name] = np.split(picture, [first, second])
+        ends = [len(picture) * percent // 100 for percent in _BAND_ENDS]
+        split.test[name], split.validation[name], split.training[name] = np.split(picture, ends)
     return split
 
 
@@ -93,8 +97,8 @@ def read(path: Path, *, prefer: Collection[str] = (), smallest: int = 1) -> Spli
     rest = {name: picture for name, for_testing, picture in found.values() if not for_testing}
     test = {name: picture for name, for_testing, picture in found.values() if for_testing}
     if not (rest and test):
-        rest, test = _set_aside(rest | test, 5)
-    training, validation = _set_aside(rest, 10)
+        rest, test = _set_aside(rest | test, _TEST_ONE_IN)
+    training, validation = _set_aside(rest, _VALIDATION_ONE_IN)
     if not training:
         raise ValueError(
             f"{path} holds too few different pictures ({len(found)}); "
@@ -106,7 +110,8 @@ def read(path: Path, *, prefer: Collection[str] = (), smallest: int = 1) -> Spli
 def _files(path: Path, prefer: Collection[str]) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files, visited = [], set()
+    files = []
+    visited = set()
     for folder, subfolders, names in os.walk(path, followlinks=True):
         visited.add(Path(folder).resolve())
         subfolders[:] = [
@@ -118,7 +123,8 @@ def _files(path: Path, prefer: Collection[str]) -> list[Path]:
     files = sorted(filter(formats.holds_pictures, files), key=lambda file: (str(file).lower(), file))
     if not files:
         raise ValueError(f"{path} holds no image, no .npz shard and no CIFAR-10 archive")
-    return [file for file in files if _folders(file.relative_to(path)) & set(prefer)] or files
+    preferred = [file for file in files if _folders(file.relative_to(path)) & set(prefer)]
+    return preferred or files
 
 
 def _folders(name: Path) -> set[str]:

@@ -27,7 +27,7 @@ class _Medium:
     def speed(self, x: Array) -> Array:
         return np.exp(np.sin(np.multiply.outer(x, self.frequencies)) @ self.heights)
 
-    def excite(self, random: np.random.Generator) -> tuple[Array, finite_differences.Wave]:
+    def excite(self, random: np.random.Generator) -> tuple[Array, finite_differences.WaveField]:
         """A random smooth source at the boxes' midpoints, and its wave at time T."""
         weights = random.normal(size=3)
 

@@ -31,6 +31,19 @@ def sample(
 
     X is symmetric with uniformly random eigenvectors and eigenvalues uniform on [radius/condition, radius].
     With sign="mixed", each X is negated with probability 1/2. h is radius/condition times `right_hand_side`.
+
+    Args:
+        count: the number of pairs.
+        n: the size of a matrix.
+        radius: the greatest modulus of an eigenvalue.
+        condition: the ratio of the greatest modulus to the least.
+        sign: "positive" or "mixed".
+        seed: fixes the pairs.
+        dtype: of the results. They are computed in float64.
+
+    >>> X, y = sample(5, 4)
+    >>> torch.allclose(X[0] @ y[0], right_hand_side(4) / 4)
+    True
     """
     if count < 1 or n < 1:
         raise ValueError(f"count and n must be positive, got {count} and {n}")

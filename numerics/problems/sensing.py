@@ -6,6 +6,9 @@ import torch
 from torch import Tensor, nn
 
 _CHUNK = 2048
+"""Examples that are widened to float64 at a time."""
+_RIDGE = 1e-8
+"""Times the mean variance: it keeps the fit defined when the inputs do not span their space."""
 
 
 @dataclass(frozen=True)
@@ -35,18 +38,16 @@ class Sensing:
 
 
 def best_linear(inputs: Tensor, targets: Tensor) -> nn.Linear:
-    """The affine map from (count, m) inputs to (count, n) targets with the least squared error on them.
-
-    A ridge of 1e-8 times the mean variance keeps it defined when the inputs do not span their space.
-    """
-    input_mean, target_mean = inputs.mean(0).double(), targets.mean(0).double()
+    """The affine map from (count, m) inputs to (count, n) targets with the least squared error on them."""
+    input_mean = inputs.mean(0).double()
+    target_mean = targets.mean(0).double()
     gram = input_mean.new_zeros(len(input_mean), len(input_mean))
     cross = input_mean.new_zeros(len(input_mean), len(target_mean))
     for some_inputs, some_targets in zip(inputs.split(_CHUNK), targets.split(_CHUNK), strict=True):
         centred = some_inputs.double() - input_mean
         gram.addmm_(centred.mT, centred)
         cross.addmm_(centred.mT, some_targets.double() - target_mean)
-    gram.diagonal().add_(1e-8 * gram.diagonal().mean() + 1e-30)
+    gram.diagonal().add_(_RIDGE * gram.diagonal().mean() + 1e-30)
     weight = torch.linalg.solve(gram, cross).mT
     layer = nn.Linear(len(input_mean), len(target_mean), dtype=inputs.dtype, device=inputs.device)
     layer.load_state_dict({"weight": weight, "bias": target_mean - weight @ input_mean})

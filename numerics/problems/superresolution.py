@@ -19,6 +19,7 @@ from numerics.images.patches import in_colour
 FACTOR = 3
 _STRIP_PIXELS = 2**15
 _LUMA = np.array([65.481, 128.553, 24.966]) / 255
+"""The weights of red, green and blue in ITU-R BT.601, for the studio range 16 to 235."""
 
 # (1, channels, height, width) in [0, 1], from the bicubic enlargement to an estimate of the same size.
 Estimator = Callable[[Tensor], Tensor]
@@ -64,12 +65,12 @@ def in_strips(estimator: Estimator, reach: int) -> Estimator:
     """The same estimator, if it sees `reach` pixels far, on a few rows at a time: memory stays small."""
 
     def estimate(planes: Tensor) -> Tensor:
-        rows, strips = max(8 * reach, _STRIP_PIXELS // planes.shape[-1]), []
+        rows = max(8 * reach, _STRIP_PIXELS // planes.shape[-1])
+        strips = []
         for top in range(0, planes.shape[-2], rows):
             above = min(top, reach)
-            strips.append(
-                estimator(planes[..., top - above : top + rows + reach, :])[..., above:, :][..., :rows, :]
-            )
+            padded = estimator(planes[..., top - above : top + rows + reach, :])
+            strips.append(padded[..., above : above + rows, :])
         return torch.cat(strips, dim=-2)
 
     return estimate

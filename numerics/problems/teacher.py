@@ -39,12 +39,17 @@ def teacher(count: int, *, misfit: float, directions: int = 1, seed: int = 0) ->
     X, _ = inversion.sample(count, WIDTH, radius=0.5, condition=2, sign="mixed", seed=seed)
     reference = ORNN(WIDTH, 2, rank=WIDTH, fixed={}, dtype=torch.float64)
     with torch.no_grad():
-        reference.factors.zero_()[1, 0, 1, :, 0] = reference.h0
-        reference.biases.zero_()[0, 0] = reference.h0
-        error, noise = (
-            torch.nn.functional.normalize(torch.randn(shape, generator=generator, dtype=X.dtype), dim=-1)
-            for shape in ((count, WIDTH), (directions, WIDTH**2))
-        )
+        reference.factors.zero_()
+        reference.biases.zero_()
+        reference.biases[0, 0] = reference.h0  # the first layer gives h
+        reference.factors[1, 0, 1, :, 0] = reference.h0  # B0 of the second is h hᵀ
+        error = _unit_vectors(count, WIDTH, generator)
+        noise = _unit_vectors(directions, WIDTH**2, generator)
         y = reference(X) + misfit * error
     reference.truncation = y.norm(dim=-1).max().item()
     return Teacher(reference, X, y, noise.view(-1, WIDTH, WIDTH))
+
+
+def _unit_vectors(count: int, size: int, generator: torch.Generator) -> Tensor:
+    gaussian = torch.randn(count, size, generator=generator, dtype=torch.float64)
+    return torch.nn.functional.normalize(gaussian, dim=-1)

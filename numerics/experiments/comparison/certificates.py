@@ -8,7 +8,7 @@ import numpy as np
 
 from numerics.exhibits import Plot, Series, Table
 from numerics.experiments.comparison.measures import JACOBIAN_INPUTS
-from numerics.experiments.comparison.protocol import Comparison, Network
+from numerics.experiments.comparison.protocol import Comparison, TrainedNetwork
 from numerics.experiments.comparison.study import Study
 from numerics.experiments.comparison.task import nearest_distance
 from numerics.experiments.comparison.trials import OURS
@@ -16,6 +16,7 @@ from numerics.experiments.report import Section
 from numerics.lipschitz_bounds.bracket import rounded_down, rounded_up
 
 _ALLOWANCES = (0.02, 0.05, 0.1, 0.25)
+"""How much more test loss than the least is accepted for a better certificate."""
 
 
 def sections(study: Study) -> list[Section]:
@@ -29,7 +30,8 @@ def sections(study: Study) -> list[Section]:
 
 
 def _vacuity(study: Study) -> str:
-    task, bounds = study.comparison.task, study.covering_bounds
+    task = study.comparison.task
+    bounds = study.covering_bounds
     held_out = [network.score.certificate for network in study.comparison.networks]
     return (
         f"The covering bound is vacuous for {sum(bound.vacuous for bound in bounds)} of the {len(bounds)} "
@@ -48,8 +50,7 @@ def _every_network(study: Study) -> Table:
     rows: list[tuple[Any, ...]] = [
         (
             network.trial.method,
-            f"{network.trial.beta:g}"
-            + " (chosen)" * (comparison.betas[network.trial.method] == network.trial.beta),
+            _beta_label(comparison, network),
             network.trial.seed,
             rounded_down(network.norms["lower"], 4),
             rounded_up(network.norms["upper"], 4),
@@ -76,7 +77,12 @@ def _every_network(study: Study) -> Table:
     )
 
 
-def _by_method(networks: Sequence[Network]) -> dict[str, list[Network]]:
+def _beta_label(comparison: Comparison, network: TrainedNetwork) -> str:
+    trial = network.trial
+    return f"{trial.beta:g} (chosen)" if comparison.betas[trial.method] == trial.beta else f"{trial.beta:g}"
+
+
+def _by_method(networks: Sequence[TrainedNetwork]) -> dict[str, list[TrainedNetwork]]:
     methods = dict.fromkeys(network.trial.method for network in networks)
     return {method: [each for each in networks if each.trial.method == method] for method in methods}
 
@@ -102,18 +108,22 @@ def _gap_plot(comparison: Comparison) -> Plot:
     )
 
 
+def _least_bounds(tuned: dict[str, list[TrainedNetwork]], limit: float) -> dict[str, float]:
+    """For each method that meets the limit on test loss, the least Lipschitz bound with which it does."""
+    least = {}
+    for method, networks in tuned.items():
+        bounds = [each.norms["upper"] for each in networks if each.score.test.mean() <= limit]
+        if bounds:
+            least[method] = min(bounds)
+    return least
+
+
 def _frontier(comparison: Comparison) -> list[str | Table | Plot]:
     firsts = [each for each in comparison.networks if each.outcome in comparison.tuning]
-    tuned, least = _by_method(firsts), min(each.score.test.mean() for each in firsts)
+    tuned = _by_method(firsts)
+    least = min(each.score.test.mean() for each in firsts)
     limits = [least * (1 + allowance) for allowance in _ALLOWANCES]
-    within = [
-        {
-            method: min(bounds)
-            for method, networks in tuned.items()
-            if (bounds := [each.norms["upper"] for each in networks if each.score.test.mean() <= limit])
-        }
-        for limit in limits
-    ]
+    within = [_least_bounds(tuned, limit) for limit in limits]
     winners = [min(column, key=column.__getitem__) for column in within]
     rows = [
         (method, *(rounded_up(column[method], 4) if method in column else "" for column in within))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import product
 from typing import Literal
 
@@ -13,6 +14,15 @@ from numerics.experiments.intervals import Interval
 from theory.papers.regressors.tables import Row
 
 Measure = Literal["test_loss", "gap"]
+
+
+class Replication(StrEnum):
+    """What a comparison says of a conclusion."""
+
+    REPRODUCED = "reproduced"
+    CONTRADICTED = "contradicted"
+    WITHIN_NOISE = "within noise"
+    UNDECIDED = "undecided"
 
 
 @dataclass(frozen=True)
@@ -47,26 +57,34 @@ def difference(comparison: Comparison, measure: Measure, one: str, other: str) -
     ]
     if not pairs:
         return Interval(math.nan, math.nan)
-    test, training = [], []
+    test = []
+    training = []
     for first, second in pairs:
         signs = np.sign([first.gap, second.gap]) if measure == "gap" else (1, 1)
         test.append(signs[0] * first.test - signs[1] * second.test)
-        training.append((measure == "gap") * (signs[0] * first.training - signs[1] * second.training))
-    seeds = Interval.of(np.mean(test, axis=1) - np.mean(training, axis=1))
-    widths = [seeds.half_width, comparison.task.test.half_width(np.mean(test, axis=0))]
+        training.append(signs[0] * first.training - signs[1] * second.training)
+    by_seed = np.mean(test, axis=1)
+    widths = [comparison.task.test.half_width(np.mean(test, axis=0))]
     if measure == "gap":
+        by_seed -= np.mean(training, axis=1)
         widths.append(comparison.task.training.half_width(np.mean(training, axis=0)))
-    return Interval(seeds.mean, math.hypot(*widths))
+    seeds = Interval.of(by_seed)
+    return Interval(seeds.mean, math.hypot(seeds.half_width, *widths))
 
 
-def judge(comparison: Comparison, conclusion: Conclusion) -> tuple[str, str]:
+def judge(comparison: Comparison, conclusion: Conclusion) -> tuple[Replication, str]:
     """The verdict, and the pair that is least favourable to the conclusion."""
     found = {pair: difference(comparison, conclusion.measure, *pair) for pair in conclusion.pairs}
     if any(math.isnan(each.half_width) for each in found.values()):
-        return "undecided", "too few pictures, or too few runs that did not diverge"
+        return Replication.UNDECIDED, "too few pictures, or too few runs that did not diverge"
     against = [pair for pair, each in found.items() if each.mean > each.half_width]
     favourable = sum(each.mean < -each.half_width for each in found.values())
     worst = max(against or found, key=lambda pair: found[pair].mean + found[pair].half_width)
-    verdict = "contradicted" if against else "reproduced" if favourable == len(found) else "within noise"
+    if against:
+        verdict = Replication.CONTRADICTED
+    elif favourable == len(found):
+        verdict = Replication.REPRODUCED
+    else:
+        verdict = Replication.WITHIN_NOISE
     tally = f"{favourable} for and {len(against)} against, of {len(found)}"
     return verdict, f"{tally}; {worst[0]} minus {worst[1]} is {found[worst]}"

@@ -10,9 +10,11 @@ from numerics.experiments.report import Section
 
 def section(comparison: Comparison, *, layer: int) -> Section:
     """`layer` is the index of the layer whose singular values are drawn."""
+    if not comparison.betas:
+        return Section("Training", [_tuning(comparison)])
     plots = [_learning(comparison, part) for part in ("training", "validation")]
     plots.append(_singular_values(comparison, layer))
-    return Section("Training", [_tuning(comparison), *(plots if comparison.betas else [])])
+    return Section("Training", [_tuning(comparison), *plots])
 
 
 def _tuning(comparison: Comparison) -> Table:
@@ -24,7 +26,7 @@ def _tuning(comparison: Comparison) -> Table:
             if run.config.method == method
         ]
         beta = comparison.betas.get(method)
-        at_an_end = " (an end of the grid)" * (beta in (min(grid), max(grid)))
+        at_an_end = " (an end of the grid)" if beta in (min(grid), max(grid)) else ""
         rows.append((method, *cells, "none" if beta is None else f"{beta:g}{at_an_end}"))
     tries = [f"try {number}" for number in range(1, len(rows[0]) - 1)]
     return Table("Validation loss for each β", ("method", *tries, "chosen"), rows)
@@ -45,7 +47,8 @@ def _learning(comparison: Comparison, part: str) -> Plot:
 def _singular_values(comparison: Comparison, layer: int) -> Plot:
     series = []
     for network in comparison.firsts():
-        values = torch.linalg.svdvals(matrices(layers_of(network.model())[layer])[0]).tolist()
+        (weight,) = matrices(layers_of(network.model())[layer])
+        values = torch.linalg.svdvals(weight).tolist()
         series.append(Series(network.trial.method, range(1, len(values) + 1), values))
     return Plot(
         f"Singular values of layer {layer + 1}",

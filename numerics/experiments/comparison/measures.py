@@ -17,6 +17,7 @@ from numerics.experiments.training import Run
 
 JACOBIAN_INPUTS = 4
 _POWER_STEPS = 30
+"""Any number gives a value from below, which is how the report labels it."""
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,12 @@ def norm_products(model: nn.Module, inputs: Tensor) -> tuple[float, float]:
 
     The matrix of such a convolution holds its kernel once for each position of its output.
     """
-    layers, calls = layers_of(model), []
+    layers = layers_of(model)
+    calls: list[tuple[Tensor, Tensor]] = []
     with torch.no_grad(), watching(layers, lambda layer, before, after: calls.append((before[0], after))):
         model(inputs)
-    jacobians, frobenius = torch.ones(len(inputs)), 1.0
+    jacobians = torch.ones(len(inputs))
+    frobenius = 1.0
     for layer, (before, after) in zip(layers, calls, strict=True):
         slopes = torch.ones_like(after) if layer is layers[-1] else after > 0
         jacobians *= _jacobian_norms(layer, before, slopes)
@@ -94,7 +97,8 @@ def norm_products(model: nn.Module, inputs: Tensor) -> tuple[float, float]:
 
 
 def _jacobian_norms(layer: nn.Module, inputs: Tensor, slopes: Tensor) -> Tensor:
-    offset, vectors = layer(torch.zeros_like(inputs[:1])), torch.randn_like(inputs)
+    offset = layer(torch.zeros_like(inputs[:1]))
+    vectors = torch.randn_like(inputs)
     for _ in range(_POWER_STEPS):
         vectors = nn.functional.normalize(vectors.flatten(1)).reshape(inputs.shape).requires_grad_()
         squares = (slopes * (layer(vectors) - offset)).square().flatten(1).sum(1)

@@ -10,9 +10,9 @@ from torch import nn
 from numerics.experiments.comparison import measures
 from numerics.experiments.comparison.measures import Score
 from numerics.experiments.comparison.task import Task
-from numerics.experiments.comparison.trials import NONE, Recipe, Trial, train
+from numerics.experiments.comparison.trials import NONE, Recipe, RegulariserTrial, train
 from numerics.experiments.setup import Setup
-from numerics.experiments.sweeps import Outcome, sweep
+from numerics.experiments.sweeps import StoredRun, sweep
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,15 @@ def grids(centres: Mapping[str, float], ratios: Sequence[float]) -> dict[str, li
 
 
 @dataclass(frozen=True)
-class Network:
+class TrainedNetwork:
     """A run that did not diverge, with its losses and its `measures.certify`."""
 
-    outcome: Outcome[Trial]
+    outcome: StoredRun[RegulariserTrial]
     score: Score
     norms: Mapping[str, Any]
 
     @property
-    def trial(self) -> Trial:
+    def trial(self) -> RegulariserTrial:
         return self.outcome.config
 
     def model(self) -> nn.Module:
@@ -59,24 +59,24 @@ class Comparison:
 
     design: Design
     task: Task
-    tuning: Sequence[Outcome[Trial]]
+    tuning: Sequence[StoredRun[RegulariserTrial]]
     betas: Mapping[str, float]
-    networks: Sequence[Network]
+    networks: Sequence[TrainedNetwork]
 
     @property
     def methods(self) -> list[str]:
         return [NONE, *self.design.grids]
 
-    def chosen(self, method: str) -> list[Network]:
+    def chosen(self, method: str) -> list[TrainedNetwork]:
         """The method's networks at its chosen beta, one for each seed that did not diverge."""
         setting = (method, self.betas.get(method))
         return [each for each in self.networks if (each.trial.method, each.trial.beta) == setting]
 
-    def firsts(self) -> list[Network]:
+    def firsts(self) -> list[TrainedNetwork]:
         """One network for each method, at the first seed."""
         return [self.chosen(method)[0] for method in self.betas]
 
-    def mean_score(self, networks: Sequence[Network]) -> Score:
+    def mean_score(self, networks: Sequence[TrainedNetwork]) -> Score:
         """Each example's loss, averaged over the networks."""
         training = np.mean([each.score.training for each in networks], axis=0)
         return Score(self.task, training, np.mean([each.score.test for each in networks], axis=0))
@@ -85,14 +85,14 @@ class Comparison:
 def compare(setup: Setup, design: Design, task: Task) -> Comparison:
     recipe = design.recipe
     candidates = [
-        Trial(recipe, method, beta, setup.seed)
+        RegulariserTrial(recipe, method, beta, setup.seed)
         for method, grid in {NONE: [0.0], **design.grids}.items()
         for beta in grid
     ]
     tuning = sweep(setup, train, candidates, task, label="Choosing beta")
     betas = choose(tuning)
     repeats = [
-        Trial(recipe, method, beta, setup.seed + offset)
+        RegulariserTrial(recipe, method, beta, setup.seed + offset)
         for method, beta in betas.items()
         for offset in range(1, design.seeds)
     ]
@@ -107,16 +107,17 @@ def compare(setup: Setup, design: Design, task: Task) -> Comparison:
         label="Certifying",
         parents=trained,
     )
-    networks = [
-        Network(outcome, Score(task, **{k: v.numpy() for k, v in scored.tensors().items()}), norm.values)
-        for outcome, scored, norm in zip(trained, scores, norms, strict=True)
-    ]
+    networks = []
+    for outcome, scored, norm in zip(trained, scores, norms, strict=True):
+        losses = scored.tensors()
+        score = Score(task, losses["training"].numpy(), losses["test"].numpy())
+        networks.append(TrainedNetwork(outcome, score, norm.values))
     return Comparison(design, task, tuning, betas, networks)
 
 
-def choose(tuning: Sequence[Outcome[Trial]]) -> dict[str, float]:
+def choose(tuning: Sequence[StoredRun[RegulariserTrial]]) -> dict[str, float]:
     """Each method's beta of least validation loss. The test set has no say."""
-    best: dict[str, Outcome[Trial]] = {}
+    best: dict[str, StoredRun[RegulariserTrial]] = {}
     for outcome in tuning:
         if not outcome.diverged:
             rival = best.get(outcome.config.method, outcome)

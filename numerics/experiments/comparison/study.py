@@ -7,7 +7,7 @@ from typing import Any
 
 from numerics.covering import Box, inverse_problem_bound
 from numerics.covering.bound import CoveringBound
-from numerics.experiments.comparison.conclusions import Conclusion, judge
+from numerics.experiments.comparison.conclusions import Conclusion, Replication, judge
 from numerics.experiments.comparison.measures import Score
 from numerics.experiments.comparison.protocol import Comparison
 from theory.papers.regressors.tables import Row
@@ -29,7 +29,7 @@ class Study:
     forward: float
 
     @cached_property
-    def verdicts(self) -> list[tuple[str, str]]:
+    def verdicts(self) -> list[tuple[Replication, str]]:
         return [judge(self.comparison, conclusion) for conclusion in self.conclusions]
 
     @cached_property

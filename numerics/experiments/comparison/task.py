@@ -11,6 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 _VALUES_AT_ONCE = 2**14
+"""Inputs are tested in batches of about this many numbers, and of at least `_LEAST_BATCH` examples."""
+_LEAST_BATCH = 16
+_QUERIES = 1000
+_CANDIDATES_AT_ONCE = 4096
 
 Model = Callable[[Tensor], Tensor]
 
@@ -74,7 +78,7 @@ class Task:
     @torch.no_grad()
     def losses(self, model: Model, examples: Examples, device: torch.device | str = "cpu") -> NDArray:
         """Each example's loss, with estimates clipped to the range of a pixel, which is 1-Lipschitz."""
-        count = max(16, _VALUES_AT_ONCE // examples.inputs[0].numel())
+        count = max(_LEAST_BATCH, _VALUES_AT_ONCE // examples.inputs[0].numel())
         parts = [
             self.loss(model(inputs.to(device)).clamp(-0.5, 0.5).cpu().double(), targets)
             for inputs, targets in zip(
@@ -90,7 +94,7 @@ def centred(levels: NDArray) -> Tensor:
 
 
 def nearest_distance(points: Tensor, others: Tensor) -> float:
-    """The mean l2 distance to the nearest of `others`, over up to 1000 evenly spaced `points`."""
-    queries = points[:: math.ceil(len(points) / 1000)].flatten(1)
-    nearest = [torch.cdist(queries, part.flatten(1)).amin(1) for part in others.split(4096)]
+    """The mean l2 distance to the nearest of `others`, over an evenly spaced sample of `points`."""
+    queries = points[:: math.ceil(len(points) / _QUERIES)].flatten(1)
+    nearest = [torch.cdist(queries, part.flatten(1)).amin(1) for part in others.split(_CANDIDATES_AT_ONCE)]
     return torch.stack(nearest).amin(0).mean().item()

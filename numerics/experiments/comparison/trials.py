@@ -16,7 +16,8 @@ from nets.regularisers.layers import layers_of
 from numerics.experiments.comparison.task import Task
 from numerics.experiments.training import Diverged, Run
 
-NONE, OURS = "none", "Lipschitz bound"
+NONE = "none"
+OURS = "Lipschitz bound"
 _METHODS: dict[str, Callable[..., Any]] = {
     "weight decay": regularisers.WeightDecay,
     "Parseval": regularisers.Parseval,
@@ -28,6 +29,8 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "JO": regularisers.JacobianOrthogonality,
 }
 _CURVE_POINTS = 10
+_ADAM_SECOND_MOMENT = 0.99
+"""A memory of 100 steps. The usual 0.999 is longer than a quick run."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +78,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Trial:
+class RegulariserTrial:
     """At one seed, all methods start from the same weights and see the same batches."""
 
     recipe: Recipe
@@ -84,19 +87,23 @@ class Trial:
     seed: int
 
 
-def train(trial: Trial, task: Task, run: Run) -> dict[str, Any]:
+def train(trial: RegulariserTrial, task: Task, run: Run) -> dict[str, Any]:
     recipe = trial.recipe
     model = recipe.build().to(run.device)
-    inputs, targets = task.training.inputs.to(run.device), task.training.targets.to(run.device)
+    inputs = task.training.inputs.to(run.device)
+    targets = task.training.targets.to(run.device)
     regulariser = _regulariser(trial, model, inputs.shape[1:])
     penalty = regulariser if isinstance(regulariser, nn.Module) else None
     period = recipe.bound_every if trial.method == OURS else 1
 
     def loss(step: int) -> Tensor:
         epoch, position = divmod(step, max(1, len(inputs) // recipe.batch))
-        batch = _order(len(inputs), trial.seed, epoch)[position * recipe.batch :][: recipe.batch]
+        first = position * recipe.batch
+        batch = _order(len(inputs), trial.seed, epoch)[first : first + recipe.batch]
         value = task.loss(model(inputs[batch]), targets[batch]).mean()
-        return value + period * penalty(inputs[batch]) if penalty and step % period == 0 else value
+        if penalty is not None and step % period == 0:
+            value = value + period * penalty(inputs[batch])
+        return value
 
     def monitor() -> dict[str, float]:
         parts = {"training": task.training, "validation": task.validation}
@@ -122,7 +129,9 @@ def train(trial: Trial, task: Task, run: Run) -> dict[str, Any]:
     return {"validation": validation, "curve": {name: [row[name] for row in history] for name in history[0]}}
 
 
-def _regulariser(trial: Trial, model: nn.Module, input_shape: Sequence[int]) -> nn.Module | Constraint | None:
+def _regulariser(
+    trial: RegulariserTrial, model: nn.Module, input_shape: Sequence[int]
+) -> nn.Module | Constraint | None:
     if trial.method == OURS:
         return regularisers.LipschitzBound(model, input_shape, beta=trial.beta)
     return None if trial.method == NONE else _METHODS[trial.method](model, beta=trial.beta)
@@ -131,7 +140,9 @@ def _regulariser(trial: Trial, model: nn.Module, input_shape: Sequence[int]) -> 
 def _optimiser(recipe: Recipe, model: nn.Module) -> torch.optim.Optimizer:
     if recipe.optimiser == "SGD":
         return torch.optim.SGD(model.parameters(), recipe.learning_rate, momentum=recipe.momentum)
-    return torch.optim.Adam(model.parameters(), recipe.learning_rate, betas=(recipe.momentum, 0.99))
+    return torch.optim.Adam(
+        model.parameters(), recipe.learning_rate, betas=(recipe.momentum, _ADAM_SECOND_MOMENT)
+    )
 
 
 @lru_cache(maxsize=1)

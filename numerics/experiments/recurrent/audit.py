@@ -11,7 +11,7 @@ from torch import Tensor
 from nets import ORNN
 from nets.factors import multiply_out
 from numerics.exhibits import Plot, Series, Table
-from numerics.experiments.sweeps import Outcome
+from numerics.experiments.sweeps import StoredRun
 from numerics.lipschitz_bounds import ornn as certified
 from numerics.lipschitz_bounds.bracket import rounded_down, rounded_up
 from numerics.risk import risk_bound
@@ -64,22 +64,27 @@ def audit(net: ORNN, errors: Tensor, *, center: Tensor, radius: float, seconds: 
     }
 
 
-def exhibits(runs: Sequence[Outcome[Any]], audits: Sequence[Outcome[Any]], domain: str) -> list[Table | Plot]:
+def exhibits(
+    runs: Sequence[StoredRun[Any]], audits: Sequence[StoredRun[Any]], domain: str
+) -> list[Table | Plot]:
     """Tables and a plot against alpha. `runs` give test, rank and R; `domain` describes the audited ball."""
     pairs = [(run.config.alpha, run.values | found.values) for run, found in zip(runs, audits, strict=True)]
     ranks = {alpha: values["rank"] for alpha, values in pairs if alpha}
-    fits = [(a, v["rank"], v["R"], 100 * v["test"], rounded_up(100 * v["risk"], 3)) for a, v in pairs]
-    bounds = [
-        (
-            alpha,
-            f"10^{v['log10_printed_lipschitz']:.1f}",
-            rounded_up(v["upper"], 3),
-            rounded_down(v["lower"], 3),
-            f"10^{v['log10_printed_supremum']:.1f}",
-            rounded_up(v["supremum"], 3),
+    fits = []
+    bounds = []
+    for alpha, values in pairs:
+        risk = rounded_up(100 * values["risk"], 3)
+        fits.append((alpha, values["rank"], values["R"], 100 * values["test"], risk))
+        bounds.append(
+            (
+                alpha,
+                f"10^{values['log10_printed_lipschitz']:.1f}",
+                rounded_up(values["upper"], 3),
+                rounded_down(values["lower"], 3),
+                f"10^{values['log10_printed_supremum']:.1f}",
+                rounded_up(values["supremum"], 3),
+            )
         )
-        for alpha, v in pairs
-    ]
     return [
         Table(
             "Rank and error against α",

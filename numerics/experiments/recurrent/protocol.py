@@ -12,7 +12,7 @@ from nets.descent import cosine
 from numerics.exhibits import Table
 from numerics.experiments.intervals import Interval
 from numerics.experiments.setup import Setup
-from numerics.experiments.sweeps import Function, Outcome, sweep
+from numerics.experiments.sweeps import Function, StoredRun, sweep
 from numerics.experiments.training import Run
 
 
@@ -39,7 +39,7 @@ def fit(
     run.fit(model, optimiser, loss, steps=steps, rate=cosine(steps))
 
 
-def best(outcomes: Sequence[Outcome[Any]]) -> Outcome[Any]:
+def best(outcomes: Sequence[StoredRun[Any]]) -> StoredRun[Any]:
     """The run with the least validation error."""
     finished = [outcome for outcome in outcomes if not outcome.diverged]
     if not finished:
@@ -55,7 +55,7 @@ def tuned(
     *,
     rates: Sequence[float],
     seeds: int,
-) -> dict[Any, list[Outcome[Any]]]:
+) -> dict[Any, list[StoredRun[Any]]]:
     """For each trial, one run per seed at the learning rate that validates best on the first seed."""
     grid = [dataclasses.replace(t, learning_rate=rate, seed=setup.seed) for t in trials for rate in rates]
     searched = _groups(sweep(setup, function, grid, data, label="Tuning"), len(rates))
@@ -65,12 +65,12 @@ def tuned(
     return dict(zip(trials, _groups(sweep(setup, function, chosen, data), seeds), strict=True))
 
 
-def mean(outcomes: Sequence[Outcome[Any]], key: str) -> Interval:
+def mean(outcomes: Sequence[StoredRun[Any]], key: str) -> Interval:
     """Over seeds. A run that diverged makes the mean unavailable; it is not dropped."""
     return Interval.of(outcome.values.get(key, math.nan) for outcome in outcomes)
 
 
-def rate_table(runs: dict[str, list[Outcome[Any]]], rates: Sequence[float]) -> Table:
+def rate_table(runs: dict[str, list[StoredRun[Any]]], rates: Sequence[float]) -> Table:
     rows = [
         (name, outcomes[0].config.learning_rate, outcomes[0].values["parameters"])
         for name, outcomes in runs.items()

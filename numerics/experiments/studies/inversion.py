@@ -12,19 +12,32 @@ from numerics.exhibits import Plot, Series, Table
 from numerics.experiments.intervals import Interval
 from numerics.experiments.recurrent import audit, protocol
 from numerics.experiments.report import Report, Section
+from numerics.experiments.scale import Scale
 from numerics.experiments.setup import Setup
 from numerics.experiments.sweeps import sweep
 from numerics.experiments.training import Run
 from numerics.problems import inversion
 
 CONDITION = 4.0
-BASIC, MEMORY, EQUAL, WIDE = "basic ORNN", "ORNN with memory", "MLP, equal work", "MLP, wide"
+BATCH = 128
+BASIC = "basic ORNN"
+MEMORY = "ORNN with memory"
+EQUAL = "MLP, equal work"
+WIDE = "MLP, wide"
 Data = dict[str, tuple[Tensor, Tensor]]
 
 
-@dataclass(frozen=True)
-class Scale:
-    """`counts` are the sizes of the training, validation and test sets."""
+@dataclass(frozen=True, kw_only=True)
+class InversionScale:
+    """The sizes of the study.
+
+    Attributes:
+        counts: of the training, validation and test matrices.
+        products: the numbers of products with X at which the methods are compared.
+        rates: the learning rates that each network tries.
+        alphas: the weights of the penalty that the audited network tries.
+        seconds: the budget of each Lipschitz bracket.
+    """
 
     n: int
     counts: tuple[int, int, int]
@@ -36,24 +49,42 @@ class Scale:
     seconds: float
 
 
-SCALES = {
-    "quick": Scale(4, (1000, 300, 1000), (3, 4), 150, (0.03,), (0, 1e-3, 3e-2), 2, 2),
-    "cpu": Scale(8, (20_000, 2000, 5000), (3, 5, 7), 1000, (0.01, 0.03), (0, 1e-4, 1e-3, 3e-3, 1e-2), 3, 30),
-    "paper": Scale(
-        32,
-        (200_000, 10_000, 20_000),
-        (3, 5, 7, 9, 13),
-        30_000,
-        (1e-3, 3e-3, 0.01),
-        (0, 1e-5, 1e-4, 1e-3, 1e-2),
-        3,
-        600,
+SCALES: dict[str, InversionScale] = {
+    Scale.QUICK: InversionScale(
+        n=4,
+        counts=(1000, 300, 1000),
+        products=(3, 4),
+        steps=150,
+        rates=(0.03,),
+        alphas=(0, 1e-3, 3e-2),
+        seeds=2,
+        seconds=2,
+    ),
+    Scale.CPU: InversionScale(
+        n=8,
+        counts=(20_000, 2000, 5000),
+        products=(3, 5, 7),
+        steps=1000,
+        rates=(0.01, 0.03),
+        alphas=(0, 1e-4, 1e-3, 3e-3, 1e-2),
+        seeds=3,
+        seconds=30,
+    ),
+    Scale.PAPER: InversionScale(
+        n=32,
+        counts=(200_000, 10_000, 20_000),
+        products=(3, 5, 7, 9, 13),
+        steps=30_000,
+        rates=(1e-3, 3e-3, 0.01),
+        alphas=(0, 1e-5, 1e-4, 1e-3, 1e-2),
+        seeds=3,
+        seconds=600,
     ),
 }
 
 
 @dataclass(frozen=True)
-class Trial:
+class InversionTrial:
     method: str
     products: int
     n: int
@@ -63,8 +94,9 @@ class Trial:
     seed: int = 0
 
 
-def build(trial: Trial) -> nn.Module:
-    n, depth = trial.n, trial.products
+def build(trial: InversionTrial) -> nn.Module:
+    n = trial.n
+    depth = trial.products
     if trial.method == BASIC:
         return ORNN(n, depth, rank=n)
     if trial.method == MEMORY:
@@ -76,25 +108,28 @@ def build(trial: Trial) -> nn.Module:
     return nn.Sequential(nn.Flatten(), MLP([n * n, *hidden, n]))
 
 
-def train(trial: Trial, data: Data, run: Run) -> dict[str, Any]:
+def train(trial: InversionTrial, data: Data, run: Run) -> dict[str, Any]:
     model: Any = build(trial).to(run.device)
     sets = {name: (X.to(run.device), y.to(run.device)) for name, (X, y) in data.items()}
     X, y = sets.pop("training")
 
     def loss(step: int) -> Tensor:
-        rows = torch.randint(len(X), (128,))
+        rows = torch.randint(len(X), (BATCH,))
         misfit = protocol.relative_errors(model(X[rows]), y[rows]).mean()
         return misfit + trial.alpha * model.penalty() if trial.alpha else misfit
 
     protocol.fit(run, model, loss, steps=trial.steps, learning_rate=trial.learning_rate)
     run.keep(model.state_dict())
     with torch.no_grad():
-        values = {name: protocol.relative_errors(model(X), y).mean() for name, (X, y) in sets.items()}
-    weights = {"rank": audit.rank(model), "R": model.penalty()} if isinstance(model, ORNN) else {}
-    return values | weights | {"parameters": sum(parameter.numel() for parameter in model.parameters())}
+        values: dict[str, Any] = {
+            name: protocol.relative_errors(model(X), y).mean() for name, (X, y) in sets.items()
+        }
+    if isinstance(model, ORNN):
+        values |= {"rank": audit.rank(model), "R": model.penalty()}
+    return values | {"parameters": sum(parameter.numel() for parameter in model.parameters())}
 
 
-def certify(trial: Trial, data: tuple[Tensor, Tensor, float], run: Run) -> dict[str, Any]:
+def certify(trial: InversionTrial, data: tuple[Tensor, Tensor, float], run: Run) -> dict[str, Any]:
     X, y, seconds = data
     net: Any = build(trial)
     net.load_state_dict(run.parent)
@@ -113,21 +148,24 @@ def run(setup: Setup) -> Report:
         for k, (name, count) in enumerate(zip(("training", "validation", "test"), scale.counts, strict=True))
     }
     trials = [
-        Trial(method, d, scale.n, scale.steps) for method in (BASIC, MEMORY, EQUAL) for d in scale.products
+        InversionTrial(method, d, scale.n, scale.steps)
+        for method in (BASIC, MEMORY, EQUAL)
+        for d in scale.products
     ]
-    wide = Trial(WIDE, 0, scale.n, scale.steps)
+    wide = InversionTrial(WIDE, 0, scale.n, scale.steps)
     runs = protocol.tuned(setup, train, [*trials, wide], data, rates=scale.rates, seeds=scale.seeds)
     errors = _classical(*data["test"], scale.products)
     for trial in trials:
         errors.setdefault(trial.method, []).append(protocol.mean(runs[trial], "test"))
     errors[WIDE] = [protocol.mean(runs[wide], "test")] * len(scale.products)
 
-    middle = runs[trials[len(scale.products) // 2]][0].config
+    basic_of_middle_depth = trials[len(scale.products) // 2]
+    middle = runs[basic_of_middle_depth][0].config
     penalised = [dataclasses.replace(middle, alpha=alpha) for alpha in scale.alphas]
-    finished = [
-        found for found in sweep(setup, train, penalised, data, label="Penalties") if not found.diverged
-    ]
-    configs, held_out = [found.config for found in finished], (*data["test"], scale.seconds)
+    attempts = sweep(setup, train, penalised, data, label="Penalties")
+    finished = [found for found in attempts if not found.diverged]
+    configs = [found.config for found in finished]
+    held_out = (*data["test"], scale.seconds)
     audits = sweep(setup, certify, configs, held_out, label="Certificates", parents=finished)
     domain = f"The basic ORNN of depth {middle.products}, over the unit ball of the operator norm."
     named = {
@@ -144,7 +182,8 @@ def run(setup: Setup) -> Report:
 
 
 def _classical(X: Tensor, y: Tensor, products: tuple[int, ...]) -> dict[str, list[Interval]]:
-    X, y = X.double(), y.double()
+    X = X.double()
+    y = y.double()
     h = inversion.right_hand_side(X.shape[-1]) / CONDITION
     return {
         name: [
@@ -155,7 +194,7 @@ def _classical(X: Tensor, y: Tensor, products: tuple[int, ...]) -> dict[str, lis
     }
 
 
-def _findings(errors: dict[str, list[Interval]], scale: Scale) -> list[str | list[str]]:
+def _findings(errors: dict[str, list[Interval]], scale: InversionScale) -> list[str | list[str]]:
     last = {name: values[-1].mean for name, values in errors.items()}
     winner = min((BASIC, MEMORY), key=last.__getitem__)
     lines = []
@@ -170,14 +209,14 @@ def _findings(errors: dict[str, list[Interval]], scale: Scale) -> list[str | lis
     return [f"{lead} Its error is {100 * last[winner]:.3g}%.", lines]
 
 
-def _setting(scale: Scale) -> list[str | list[str]]:
+def _setting(scale: InversionScale) -> list[str | list[str]]:
     training, validation, test = scale.counts
     return [
         f"X is a symmetric {scale.n} × {scale.n} matrix with random eigenvectors. Its eigenvalues are "
         f"uniform on [{1 / CONDITION:g}, 1], and half of the matrices are negated. The task is y = X⁻¹h for "
         f"a fixed h; the error is the mean of |estimate − y|/|y|. There are {training:,} training, "
         f"{validation:,} validation and {test:,} test matrices. Every network takes {scale.steps:,} Adam "
-        "steps on batches of 128, so the figures compare methods at one budget, not at convergence.",
+        f"steps on batches of {BATCH}, so the figures compare methods at one budget, not at convergence.",
         [
             "Neumann is the series (269), which diverges on the negative half.",
             "Chebyshev is the polynomial with the least worst-case residual on both intervals of "
@@ -195,16 +234,13 @@ def _setting(scale: Scale) -> list[str | list[str]]:
     ]
 
 
-def _comparison(errors: dict[str, list[Interval]], scale: Scale) -> list[Table | Plot]:
-    rows = [
-        (name, *(str(Interval(100 * e.mean, 100 * e.half_width)) for e in row))
-        for name, row in errors.items()
-    ]
+def _comparison(errors: dict[str, list[Interval]], scale: InversionScale) -> list[Table | Plot]:
+    rows = [(name, *(str(error.in_percent()) for error in row)) for name, row in errors.items()]
     series = [
         Series(
             name,
             scale.products,
-            [100 * e.mean for e in row],
+            [100 * error.mean for error in row],
             "dashed" if name in inversion.POLYNOMIALS else "line",
         )
         for name, row in errors.items()

@@ -17,6 +17,7 @@ from numerics.experiments.comparison.study import Study
 from numerics.experiments.comparison.task import Examples, Model, Task, centred, nearest_distance
 from numerics.experiments.comparison.trials import NONE, OURS, Recipe
 from numerics.experiments.report import Report, Section
+from numerics.experiments.scale import Scale
 from numerics.experiments.setup import Setup
 from numerics.experiments.sweeps import sweep
 from numerics.experiments.training import Run
@@ -24,6 +25,11 @@ from numerics.images import patches, sources
 from numerics.problems.sensing import Sensing, best_linear
 from theory.papers.regressors.tables import TABLE_1
 
+_LAYERS = 5
+_BATCH = 100
+_CIFAR_SIDE = 32
+_PORTRAIT = (slice(160), slice(144, 304))
+"""The face in the astronaut's test band, a whole number of tiles at every scale."""
 _TYPICAL_BETAS = {
     "weight decay": 1e-4,
     "Parseval": 2e-3,
@@ -45,8 +51,8 @@ _CONCLUSIONS = (
 )
 
 
-@dataclass(frozen=True)
-class Scale:
+@dataclass(frozen=True, kw_only=True)
+class SensingScale:
     """Tiles of `tile` pixels a side are averaged down to `side`. `counts` limits the three sets."""
 
     tile: int
@@ -56,25 +62,30 @@ class Scale:
 
 
 def _recipe(side: int, **schedule: Any) -> Recipe:
-    widths = (3 * side**2 // 2, *[3 * side**2] * 5)
-    shared: dict[str, Any] = {"optimiser": "SGD", "learning_rate": 0.1, "batch": 100, "monitored": 1000}
+    unknowns = 3 * side**2
+    widths = (unknowns // 2, *[unknowns] * _LAYERS)
+    shared: dict[str, Any] = {"optimiser": "SGD", "learning_rate": 0.1, "batch": _BATCH, "monitored": 1000}
     return Recipe(network="MLP", widths=widths, **(shared | schedule))
 
 
-def scale_for(name: str, pictures: int) -> Scale:
+def scale_for(name: str, pictures: int) -> SensingScale:
     """The paper's schedule is in epochs, so it depends on the number of training tiles, `pictures`."""
-    if name == "quick":
+    if name == Scale.QUICK:
         adam = {"optimiser": "Adam", "learning_rate": 0.005, "momentum": 0.9}
-        recipe = _recipe(4, **adam, steps=300, halve_every=100, bound_every=8)
-        return Scale(8, 4, (1000, 1000, 2000), Design(recipe, grids(_TYPICAL_BETAS, (1, 5)), seconds=0.3))
-    if name == "cpu":
-        recipe = _recipe(8, momentum=0.9, steps=2000, halve_every=400, bound_every=8)
-        design = Design(recipe, grids(_TYPICAL_BETAS, (0.2, 1, 5, 25)), seconds=2)
-        return Scale(32, 8, (2500, 2000, 10_000), design)
-    epoch = max(1, min(pictures, 50_000) // 100)
-    recipe = _recipe(32, momentum=0.0, steps=125 * epoch, halve_every=10 * epoch, bound_every=50)
-    design = Design(recipe, grids(_TYPICAL_BETAS, (0.008, 0.04, 0.2, 1, 5, 25)), seconds=600)
-    return Scale(32, 32, (50_000, 5000, 10_000), design)
+        recipe = _recipe(side=4, **adam, steps=300, halve_every=100, bound_every=8)
+        design = Design(recipe, grids(_TYPICAL_BETAS, ratios=(1, 5)), seconds=0.3)
+        return SensingScale(tile=8, side=4, counts=(1000, 1000, 2000), design=design)
+    if name == Scale.CPU:
+        recipe = _recipe(side=8, momentum=0.9, steps=2000, halve_every=400, bound_every=8)
+        design = Design(recipe, grids(_TYPICAL_BETAS, ratios=(0.2, 1, 5, 25)), seconds=2)
+        return SensingScale(tile=_CIFAR_SIDE, side=8, counts=(2500, 2000, 10_000), design=design)
+    counts = (50_000, 5000, 10_000)
+    epoch = max(1, min(pictures, counts[0]) // _BATCH)
+    recipe = _recipe(
+        side=_CIFAR_SIDE, momentum=0.0, steps=125 * epoch, halve_every=10 * epoch, bound_every=50
+    )
+    design = Design(recipe, grids(_TYPICAL_BETAS, ratios=(0.008, 0.04, 0.2, 1, 5, 25)), seconds=600)
+    return SensingScale(tile=_CIFAR_SIDE, side=_CIFAR_SIDE, counts=counts, design=design)
 
 
 def run(setup: Setup) -> Report:
@@ -98,7 +109,7 @@ def run(setup: Setup) -> Report:
         unknowns=3 * scale.side**2,
         forward=problem.lipschitz,
     )
-    full_size = _full_size_section(setup, split) if setup.scale == "cpu" else []
+    full_size = _full_size_section(setup, split) if setup.scale == Scale.CPU else []
     return Report(
         "Compressed sensing: Table 1 of the regressors paper",
         [
@@ -113,7 +124,7 @@ def run(setup: Setup) -> Report:
     )
 
 
-def make_task(split: sources.Split, scale: Scale, problem: Sensing) -> Task:
+def make_task(split: sources.Split, scale: SensingScale, problem: Sensing) -> Task:
     parts = []
     for pictures, limit in zip((split.training, split.validation, split.test), scale.counts, strict=True):
         tiles, origins = _tiles(pictures, scale.tile, limit)
@@ -130,7 +141,7 @@ def _signals(tiles: NDArray, side: int) -> Tensor:
     return nn.functional.avg_pool2d(centred(tiles), tiles.shape[1] // side).flatten(1)
 
 
-def _setting(data: str, scale: Scale, task: Task, problem: Sensing) -> list[str]:
+def _setting(data: str, scale: SensingScale, task: Task, problem: Sensing) -> list[str]:
     measurements, unknowns = problem.matrix.shape
     reduced = f", averaged down to {scale.side} × {scale.side}" if scale.side < scale.tile else ""
     return [
@@ -159,10 +170,13 @@ def full_size_baseline(side: int, tiles: dict[str, NDArray], run: Run) -> dict[s
 
 def _full_size_section(setup: Setup, split: sources.Split) -> list[Section]:
     tiles = {
-        "training": _tiles(split.training | split.validation, 32, 20_000)[0],
-        "test": _tiles(split.test, 32, 10_000)[0],
+        "training": _tiles(split.training | split.validation, _CIFAR_SIDE, limit=20_000)[0],
+        "test": _tiles(split.test, _CIFAR_SIDE, limit=10_000)[0],
     }
-    found = sweep(setup, full_size_baseline, [32], tiles, label="Linear estimator at full size")[0].values
+    (baseline,) = sweep(
+        setup, full_size_baseline, [_CIFAR_SIDE], tiles, label="Linear estimator at full size"
+    )
+    found = baseline.values
     best = min(row.test_loss for row in TABLE_1.values())
     text = (
         "At the paper's size, 1536 measurements of 3072 values in [0, 1], the best linear estimator fitted "
@@ -175,9 +189,9 @@ def _full_size_section(setup: Setup, split: sources.Split) -> list[Section]:
 
 
 def _reconstructions(
-    comparison: Comparison, baselines: dict[str, Model], scale: Scale, problem: Sensing
+    comparison: Comparison, baselines: dict[str, Model], scale: SensingScale, problem: Sensing
 ) -> Picture:
-    photograph = sources.photographs().test["astronaut"][:160, 144:304]
+    photograph = sources.photographs().test["astronaut"][_PORTRAIT]
     signals = _signals(_tiles({"": photograph}, scale.tile, None)[0], scale.side)
     across = len(photograph) // scale.tile
 

@@ -21,6 +21,7 @@ from numerics.experiments.comparison.task import Examples, Task, centred
 from numerics.experiments.comparison.trials import NONE, OURS, Recipe
 from numerics.experiments.intervals import Interval
 from numerics.experiments.report import Report, Section
+from numerics.experiments.scale import Scale
 from numerics.experiments.setup import Setup
 from numerics.experiments.sweeps import sweep
 from numerics.experiments.training import Run
@@ -31,7 +32,13 @@ from theory.papers.regressors.tables import TABLE_2
 
 PATCH = 33
 _STRIDES = (14, 14, 28)
+"""Between the patches for training, validation and testing, as in the paper."""
 _LONGEST_SIDE = 768
+"""Of the part of a picture whose PSNR is taken. It holds any picture of Set14."""
+_FILTER_PATCHES = 1000
+"""For the best linear filter. Each patch gives 121 windows."""
+_PORTRAIT = (slice(69, 165), slice(177, 273))
+"""The face in the astronaut's test band."""
 _CENTRE = (..., slice(SRCNN.margin, -SRCNN.margin), slice(SRCNN.margin, -SRCNN.margin))
 _TYPICAL_BETAS = {
     "weight decay": 2e-6,
@@ -54,8 +61,8 @@ _CONCLUSIONS = (
 )
 
 
-@dataclass(frozen=True)
-class Scale:
+@dataclass(frozen=True, kw_only=True)
+class SuperresolutionScale:
     """`counts` limits the patches of the three sets, and `pictures` those whose PSNR is taken."""
 
     channels: int
@@ -69,22 +76,26 @@ def _recipe(widths: tuple[int, int, int], **schedule: Any) -> Recipe:
     return Recipe(widths=widths, **(shared | schedule))
 
 
-def scale_for(name: str, patch_count: int) -> Scale:
+def scale_for(name: str, patch_count: int) -> SuperresolutionScale:
     """The paper's schedule is in epochs, so it depends on the number of training patches."""
-    if name == "quick":
+    if name == Scale.QUICK:
         schedule = {"steps": 500, "halve_every": 100, "batch": 3, "bound_every": 16, "monitored": 32}
-        recipe = _recipe((1, 32, 16), learning_rate=0.004, momentum=0.8, **schedule)
+        recipe = _recipe(widths=(1, 32, 16), learning_rate=0.004, momentum=0.8, **schedule)
         betas = {method: beta for method, beta in _TYPICAL_BETAS.items() if method != "WO, α = hw"}
-        return Scale(1, (600, 150, 300), 4, Design(recipe, grids(betas, (0.2, 5)), seconds=0.1))
-    if name == "cpu":
-        recipe = _recipe((1, 64, 32), learning_rate=0.003, momentum=0.9, steps=1500, halve_every=300, batch=4)
-        design = Design(recipe, grids(_TYPICAL_BETAS, (0.2, 1, 5, 25)), seconds=2)
-        return Scale(1, (2000, 600, 2000), 14, design)
-    epoch = max(1, min(patch_count, 50_000) // 100)
-    schedule = {"steps": 15_000 * epoch, "halve_every": 1000 * epoch, "batch": 100, "monitored": 1000}
-    recipe = _recipe((3, 64, 32), optimiser="SGD", learning_rate=0.01, momentum=0.0, **schedule)
-    design = Design(recipe, grids(_TYPICAL_BETAS, (0.04, 0.2, 1, 5, 25, 125)), seconds=60)
-    return Scale(3, (50_000, 5000, 10_000), 100, design)
+        design = Design(recipe, grids(betas, ratios=(0.2, 5)), seconds=0.1)
+        return SuperresolutionScale(channels=1, counts=(600, 150, 300), pictures=4, design=design)
+    if name == Scale.CPU:
+        schedule = {"steps": 1500, "halve_every": 300, "batch": 4}
+        recipe = _recipe(widths=(1, 64, 32), learning_rate=0.003, momentum=0.9, **schedule)
+        design = Design(recipe, grids(_TYPICAL_BETAS, ratios=(0.2, 1, 5, 25)), seconds=2)
+        return SuperresolutionScale(channels=1, counts=(2000, 600, 2000), pictures=14, design=design)
+    counts = (50_000, 5000, 10_000)
+    batch = 100
+    epoch = max(1, min(patch_count, counts[0]) // batch)
+    schedule = {"steps": 15_000 * epoch, "halve_every": 1000 * epoch, "batch": batch, "monitored": 1000}
+    recipe = _recipe(widths=(3, 64, 32), optimiser="SGD", learning_rate=0.01, momentum=0.0, **schedule)
+    design = Design(recipe, grids(_TYPICAL_BETAS, ratios=(0.04, 0.2, 1, 5, 25, 125)), seconds=60)
+    return SuperresolutionScale(channels=3, counts=counts, pictures=100, design=design)
 
 
 def run(setup: Setup) -> Report:
@@ -93,7 +104,7 @@ def run(setup: Setup) -> Report:
     scale = scale_for(setup.scale, patches.count(list(split.training.values()), PATCH, _STRIDES[0]))
     task = make_task(split, scale)
     comparison = compare(setup, scale.design, task)
-    linear = best_filter(task.training.thinned(1000))
+    linear = best_filter(task.training.thinned(_FILTER_PATCHES))
     pictures = [_middle(picture) for picture in islice(split.test.values(), scale.pictures)]
     estimators = {"bicubic": None, "best linear": _on_pictures(_padded(linear))}
     scores = {
@@ -129,7 +140,7 @@ def run(setup: Setup) -> Report:
     )
 
 
-def make_task(split: sources.Split, scale: Scale) -> Task:
+def make_task(split: sources.Split, scale: SuperresolutionScale) -> Task:
     """As in the paper, each patch is shrunk and enlarged on its own."""
     parts = []
     for pictures, stride, limit in zip(vars(split).values(), _STRIDES, scale.counts, strict=True):
@@ -142,7 +153,8 @@ def make_task(split: sources.Split, scale: Scale) -> Task:
 
 def best_filter(examples: Examples) -> nn.Conv2d:
     """The least-squares convolution that sees as far as SRCNN. A stride of 2 meets all phases of 3."""
-    channels, side = examples.inputs.shape[1], 2 * SRCNN.margin + 1
+    channels = examples.inputs.shape[1]
+    side = 2 * SRCNN.margin + 1
     windows = nn.functional.unfold(examples.inputs, side, stride=2).mT.flatten(0, 1)
     linear = best_linear(windows, examples.targets[..., ::2, ::2].flatten(2).mT.flatten(0, 1))
     layer = nn.Conv2d(channels, channels, side)
@@ -198,7 +210,7 @@ def _published(data: Path | None) -> SRCNN | None:
     return model
 
 
-def _setting(data: str, scale: Scale, task: Task) -> list[str]:
+def _setting(data: str, scale: SuperresolutionScale, task: Task) -> list[str]:
     _, first, second = scale.design.recipe.widths
     return [
         f"Data: {data} An example is a {PATCH} × {PATCH} patch of "
@@ -234,7 +246,7 @@ def _psnr_table(scores: dict[str, list[float]], pictures: int) -> Table:
 
 
 def _reconstructions(estimators: dict[str, problem.Estimator | None], channels: int) -> Picture:
-    photograph = sources.photographs().test["astronaut"][69:165, 177:273]
+    photograph = sources.photographs().test["astronaut"][_PORTRAIT]
     estimates = [
         (name, problem.restore(photograph, estimator, channels=channels) / 255)
         for name, estimator in estimators.items()

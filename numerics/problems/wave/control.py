@@ -24,7 +24,8 @@ def descend(
     kept = windows(len(target))
     f = ahead = np.zeros_like(K)
     for k in range(steps):
-        previous, f = f, soft_threshold(ahead - size * kept * (ahead @ K - target), size * l1)
+        previous = f
+        f = soft_threshold(ahead - size * kept * (ahead @ K - target), size * l1)
         ahead = f + k / (k + 3) * (f - previous) if momentum else f
     return f
 

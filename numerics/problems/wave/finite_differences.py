@@ -9,9 +9,12 @@ import numpy as np
 from numerics.problems.wave.forward import Speed, sample_speed
 from numerics.problems.wave.grid import Array
 
+_COURANT = 0.9
+"""Leapfrog is stable while a wave crosses at most one cell in a step."""
+
 
 @dataclass(frozen=True)
-class Wave:
+class WaveField:
     """The state u(x, duration), and the trace u(0, t)."""
 
     x: Array
@@ -27,18 +30,21 @@ class Wave:
 
 def solve(
     speed: Speed, source: Callable[[Array], Array], duration: float, *, depth: float, cells: int
-) -> Wave:
+) -> WaveField:
     """Solve u_tt = c² u_xx from rest with -u_x(0, t) = source(t) and u(depth, t) = 0, to second order."""
     x, dx = np.linspace(0, depth, cells + 1, retstep=True)
     c = sample_speed(speed, x)
-    t, dt = np.linspace(0, duration, math.ceil(duration * c.max() / (0.9 * dx)) + 1, retstep=True)
+    steps = math.ceil(duration * c.max() / (_COURANT * dx))
+    t, dt = np.linspace(0, duration, steps + 1, retstep=True)
     courant = (c[:-1] * dt / dx) ** 2
     flux = np.array(source(t[:-1]), dtype=np.float64)
     flux[0] /= 2  # the first step starts from rest, and covers half a time cell
-    u, change, trace = np.zeros(cells + 1), np.zeros(cells), np.zeros_like(t)
+    u = np.zeros(cells + 1)
+    change = np.zeros(cells)
+    trace = np.zeros_like(t)
     for step, inflow in enumerate(flux, start=1):
         ghost = u[1] + 2 * dx * inflow
         change += courant * np.diff(u, 2, prepend=ghost)
         u[:-1] += change
         trace[step] = u[0]
-    return Wave(x, c, u, t, trace)
+    return WaveField(x, c, u, t, trace)

@@ -11,6 +11,9 @@ from numerics.problems.wave.operators import toeplitz
 
 Speed = Callable[[Array], ArrayLike]
 
+_PATH_STEPS = 512
+"""The solver takes at least this many steps, or one for each layer, so as not to step over a thin feature."""
+
 
 def response(speed: Speed, n: int, T: float, *, refinement: int = 8) -> Array:
     """The data X of (283), a lower-triangular Toeplitz matrix (n, n). Constant speed c gives c·I.
@@ -20,6 +23,9 @@ def response(speed: Speed, n: int, T: float, *, refinement: int = 8) -> Array:
         n: the even number of boxes on [0, 2T].
         T: waves sound the medium down to this travel time.
         refinement: the medium has n·refinement layers. The error falls with the square of that number.
+
+    >>> response(lambda x: 2.0, 2, 1.0).tolist()
+    [[2.0, 0.0], [0.0, 2.0]]
     """
     time_step(n, T)
     if not isinstance(refinement, int) or refinement < 1:
@@ -28,7 +34,15 @@ def response(speed: Speed, n: int, T: float, *, refinement: int = 8) -> Array:
 
 
 def first_columns(Z: ArrayLike, n: int) -> Array:
-    """First columns (*batch, n) of X for layers of speed Z (*batch, layers), where n divides layers."""
+    """First columns (*batch, n) of X for layers of speed Z (*batch, layers), where n divides layers.
+
+    Args:
+        Z: the speed in each layer, from the surface down. The layers have equal travel times.
+        n: the even number of boxes.
+
+    >>> first_columns([1.0, 3.0], 2).tolist()
+    [1.0, 1.0]
+    """
     speeds = np.atleast_1d(np.asarray(Z, dtype=np.float64))
     time_step(n, 1.0)
     if speeds.shape[-1] % n or not speeds.size:
@@ -61,7 +75,7 @@ def in_travel_time(speed: Speed, times: Array, T: float) -> Array:
         t_eval=times,
         rtol=1e-11,
         atol=1e-13,
-        max_step=T / min(len(times), 512),
+        max_step=T / min(len(times), _PATH_STEPS),
     )
     if not path.success:
         raise ValueError(
@@ -91,8 +105,10 @@ def _echoes(Z: Array) -> Array:
     down[0] = echoes[0] = Z[0]
     for step in range(2 * layers - 2):
         # Waves meet every other interface, and matter only where their echo can still return.
-        first, last = step % 2, min(step, 2 * layers - 4 - step)
-        above, below = slice(first, last + 1, 2), slice(first + 1, last + 2, 2)
+        first = step % 2
+        last = min(step, 2 * layers - 4 - step)
+        above = slice(first, last + 1, 2)
+        below = slice(first + 1, last + 2, 2)
         scattered = reflection[above] * (down[above] - up[below])
         down[below] = down[above] + scattered
         up[above] = up[below] + scattered

@@ -40,7 +40,9 @@ def ramp(n: int, T: float) -> Array:
 def connecting_as_printed(X: Array, T: float) -> Array:
     """K = JSX - RXSRJ of (291), (n, n). Second-order accurate, but too ill-conditioned to iterate on."""
     n = X.shape[-1]
-    S, R, J = integration(n, T), reversal(n), time_filter(n, T)
+    S = integration(n, T)
+    R = reversal(n)
+    J = time_filter(n, T)
     return J @ S @ X - R @ X @ S @ R @ J
 
 

@@ -11,6 +11,10 @@ from numerics.problems.wave.grid import Array, time_step
 
 Method = Literal["tikhonov", "l1", "krein"]
 
+_KREIN_STEPS = 50
+"""The preconditioned system's condition number does not grow with n, and that of K does."""
+_L1_STEPS_PER_BOX = 8
+
 
 def reconstruct(
     X: ArrayLike,
@@ -26,11 +30,17 @@ def reconstruct(
     X is first replaced by the nearest lower-triangular Toeplitz matrix, which removes most entrywise noise.
 
     Args:
+        X: the data, as `response` gives them.
+        T: half the length of the recording.
         method: "tikhonov" solves directly. "l1" finds sparse controls by accelerated soft-thresholding.
             "krein" iterates on the preconditioned system.
         alpha: the weight of the penalty, for "tikhonov" and "l1".
         steps: iterations, for "l1" (default 8n) and "krein" (default 50).
         smoothing: a travel time. Detail of 1/c on shorter scales is damped.
+
+    >>> x, c = reconstruct(2 * np.eye(4), 1.0)
+    >>> x.round(6).tolist(), c.round(6).tolist()
+    ([0.5, 1.5], [2.0, 2.0])
     """
     data = np.asarray(X, dtype=np.float64)
     if data.ndim < 2 or data.shape[-1] != data.shape[-2]:
@@ -40,7 +50,8 @@ def reconstruct(
         raise ValueError("X holds values that are not finite")
     _check_options(method, alpha, steps, smoothing)
     data = operators.toeplitz(operators.average_diagonals(data))
-    slowness = smooth(np.diff(_volumes(data, T, method, alpha, steps), prepend=0) / dt, smoothing / dt)
+    volumes = _volumes(data, T, method, alpha, steps)
+    slowness = smooth(np.diff(volumes, prepend=0) / dt, smoothing / dt)
     if not (slowness > 0).all():
         raise ValueError("the recovered speed is not positive; take more steps, or change alpha or smoothing")
     return positions(1 / slowness, dt), 1 / slowness
@@ -71,10 +82,10 @@ def _volumes(X: Array, T: float, method: Method, alpha: float, steps: int | None
     if method == "tikhonov":
         return direct
     if method == "krein":
-        return control.volumes(control.descend(K, target, steps=steps or 50), K, target, dt)
-    return control.volumes(
-        control.descend(K, target, steps=steps or 8 * n, l1=alpha, momentum=True), K, target, dt
-    )
+        controls = control.descend(K, target, steps=steps or _KREIN_STEPS)
+    else:
+        controls = control.descend(K, target, steps=steps or _L1_STEPS_PER_BOX * n, l1=alpha, momentum=True)
+    return control.volumes(controls, K, target, dt)
 
 
 def _indefinite(K: Array) -> str:

@@ -8,12 +8,12 @@ import torch
 from nets import MLP, SRCNN
 from numerics.experiments.comparison.conclusions import Conclusion, difference, judge
 from numerics.experiments.comparison.measures import Score, norm_products
-from numerics.experiments.comparison.protocol import Comparison, Design, Network, choose
+from numerics.experiments.comparison.protocol import Comparison, Design, TrainedNetwork, choose
 from numerics.experiments.comparison.task import Examples, nearest_distance
-from numerics.experiments.comparison.trials import Trial
+from numerics.experiments.comparison.trials import RegulariserTrial
 from numerics.experiments.intervals import Interval
 from numerics.experiments.studies.superresolution import best_filter
-from numerics.experiments.sweeps import Outcome
+from numerics.experiments.sweeps import StoredRun
 from numerics.jacobians import norm_chain
 from theory.papers.regressors.tables import TABLE_1
 
@@ -25,7 +25,11 @@ def planted(task, recipe, shifts, *, scatter=0.0):
         noise = rng.normal(size=40)
         for seed, shift in enumerate(by_seed):
             score = Score(task, np.ones(40), 1 + shift + scatter * (noise - noise.mean()))
-            networks.append(Network(Outcome(Trial(recipe, method, 1, seed), {}, None, None), score, {}))
+            networks.append(
+                TrainedNetwork(
+                    StoredRun(RegulariserTrial(recipe, method, 1, seed), {}, None, None), score, {}
+                )
+            )
     return Comparison(None, task, [], dict.fromkeys(shifts, 1), networks)
 
 
@@ -67,7 +71,9 @@ def test_copies_of_a_picture_do_not_shrink_its_error():
 
 def test_beta_is_chosen_on_validation_among_runs_that_ended(recipe):
     def outcome(method, beta, loss):
-        return Outcome(Trial(recipe, method, beta, 0), {"validation": loss}, None if loss else "nan", None)
+        return StoredRun(
+            RegulariserTrial(recipe, method, beta, 0), {"validation": loss}, None if loss else "nan", None
+        )
 
     runs = [outcome("WO", 1, 0.5), outcome("WO", 2, 0.4), outcome("WO", 3, 0.6), outcome("WO", 4, None)]
     assert choose([*runs, outcome("JO", 1, None)]) == {"WO": 2}

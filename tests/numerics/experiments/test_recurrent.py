@@ -51,7 +51,9 @@ def test_the_wave_study_learns_to_beat_tikhonov_under_heavy_noise(monkeypatch, t
 
 
 def test_the_inversion_study_reports_a_loss_as_a_loss(monkeypatch, tmp_path):
-    scale = inversion.Scale(3, (100, 50, 50), (3,), 5, (0.03,), (1e-3,), 1, 0.2)
+    scale = inversion.InversionScale(
+        n=3, counts=(100, 50, 50), products=(3,), steps=5, rates=(0.03,), alphas=(1e-3,), seeds=1, seconds=0.2
+    )
     monkeypatch.setitem(inversion.SCALES, "quick", scale)
     setup = Setup(store=tmp_path)
     lines = inversion.run(setup).sections[0].blocks[1]

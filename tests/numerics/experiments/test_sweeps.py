@@ -11,7 +11,7 @@ import safetensors.torch
 import torch
 
 from numerics.experiments import progress, storage, training
-from numerics.experiments.comparison.trials import OURS, Trial, train
+from numerics.experiments.comparison.trials import OURS, RegulariserTrial, train
 from numerics.experiments.setup import Setup
 from numerics.experiments.sweeps import sweep
 
@@ -45,7 +45,7 @@ def assert_equal(outcomes, others):
 @pytest.mark.parametrize("optimiser", ["SGD", "Adam"])
 @pytest.mark.parametrize("method", ["SRIP", "JO", "Parseval, 30% of rows", OURS])
 def test_an_interrupted_run_resumes_to_the_same_bits(setup, task, recipe, monkeypatch, method, optimiser):
-    trials, taken = [Trial(replace(recipe, optimiser=optimiser), method, 0.05, 1)], []
+    trials, taken = [RegulariserTrial(replace(recipe, optimiser=optimiser), method, 0.05, 1)], []
     whole = sweep(elsewhere(setup), train, trials, task)
 
     def interrupt(done, steps):
@@ -62,7 +62,7 @@ def test_an_interrupted_run_resumes_to_the_same_bits(setup, task, recipe, monkey
 
 
 def test_a_process_killed_while_saving_resumes(setup, task, recipe, steps):
-    trials = [Trial(recipe, "JO", 0.01, 0)]
+    trials = [RegulariserTrial(recipe, "JO", 0.01, 0)]
     command, arguments = [sys.executable, "-c", KILLED_WHILE_SAVING], (setup, train, trials, task)
     assert subprocess.run(command, input=pickle.dumps(arguments)).returncode == -signal.SIGKILL
     assert list(setup.store.glob(".*.tmp"))
@@ -73,7 +73,7 @@ def test_a_process_killed_while_saving_resumes(setup, task, recipe, steps):
 
 
 def test_only_a_changed_run_is_repeated(setup, task, recipe, steps):
-    trial = Trial(recipe, "WO", 0.01, 0)
+    trial = RegulariserTrial(recipe, "WO", 0.01, 0)
     first = sweep(setup, train, [trial, trial], task)
     assert_equal(sweep(setup, train, [trial, trial], task), first)
     assert len(steps) == 12 and len(setup.runs) == 1
@@ -91,7 +91,11 @@ def test_only_a_changed_run_is_repeated(setup, task, recipe, steps):
 
 def test_divergence_is_recorded_and_the_others_go_on(setup, task, recipe, steps, capsys):
     wild = replace(recipe, learning_rate=1e30)
-    trials = [Trial(wild, "none", 0, 0), Trial(wild, OURS, 1, 0), Trial(recipe, "none", 0, 0)]
+    trials = [
+        RegulariserTrial(wild, "none", 0, 0),
+        RegulariserTrial(wild, OURS, 1, 0),
+        RegulariserTrial(recipe, "none", 0, 0),
+    ]
     outcomes = sweep(replace(setup, progress=True), train, trials, task)
     assert [bool(outcome.diverged) for outcome in outcomes] == [True, True, False]
     assert "run 1 of 3 diverged: the loss is" in capsys.readouterr().err
@@ -101,7 +105,7 @@ def test_divergence_is_recorded_and_the_others_go_on(setup, task, recipe, steps,
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_workers_give_the_serial_result(setup, task, recipe, backend):
-    trials = [Trial(recipe, "JO", 0.01, seed) for seed in range(3)]
+    trials = [RegulariserTrial(recipe, "JO", 0.01, seed) for seed in range(3)]
     with joblib.parallel_config(backend=backend, n_jobs=2):
         parallel = sweep(setup, train, trials, task)
     assert_equal(parallel, sweep(elsewhere(setup), train, trials, task))
@@ -111,7 +115,7 @@ def test_a_child_is_tied_to_its_parent(setup, task, recipe):
     def total(config, data, run):
         return {"sum": run.parent["layers.0.weight"].sum()}
 
-    parents = sweep(setup, train, [Trial(recipe, "none", 0, seed) for seed in range(2)], task)
+    parents = sweep(setup, train, [RegulariserTrial(recipe, "none", 0, seed) for seed in range(2)], task)
     sums = [child.values["sum"] for child in sweep(setup, total, [None, None], parents=parents)]
     assert sums == [parent.tensors()["layers.0.weight"].sum().item() for parent in parents]
 

@@ -8,8 +8,8 @@ from numerics.experiments.report import Report, Section
 from numerics.experiments.setup import Setup
 from numerics.experiments.studies.wave import sections, trials
 from numerics.experiments.studies.wave.design import SCALES, Condition, Results, generate
-from numerics.experiments.studies.wave.trials import FROZEN, MLP, ORNN, TIKHONOV, UNTRAINED, Trial
-from numerics.experiments.sweeps import Outcome, sweep
+from numerics.experiments.studies.wave.trials import FROZEN, MLP, ORNN, TIKHONOV, UNTRAINED, WaveTrial
+from numerics.experiments.sweeps import StoredRun, sweep
 
 
 def run(setup: Setup) -> Report:
@@ -20,9 +20,9 @@ def run(setup: Setup) -> Report:
     results: Results = {}
     for method, function in ((UNTRAINED, trials.untrained), (TIKHONOV, trials.tikhonov)):
         for condition in scale.conditions:
-            configs = [Trial(method, condition.noise, seed=setup.seed + k) for k in range(scale.seeds)]
+            configs = [WaveTrial(method, condition.noise, seed=setup.seed + k) for k in range(scale.seeds)]
             results[method, condition] = sweep(setup, function, configs, data, label=method)
-    plans = {(m, c): Trial(m, c.noise, c.size) for m in (FROZEN, MLP) for c in scale.conditions}
+    plans = {(m, c): WaveTrial(m, c.noise, c.size) for m in (FROZEN, MLP) for c in scale.conditions}
     runs = protocol.tuned(
         setup, trials.regress, list(plans.values()), data, rates=scale.rates, seeds=scale.seeds
     )
@@ -59,15 +59,15 @@ def run(setup: Setup) -> Report:
 
 
 def _refine(
-    setup: Setup, data: Any, starts: list[tuple[Outcome[Any], float]], label: str
-) -> list[Outcome[Any]]:
+    setup: Setup, data: Any, starts: list[tuple[StoredRun[Any], float]], label: str
+) -> list[StoredRun[Any]]:
     if failed := [head for head, _ in starts if head.diverged]:
         raise ValueError(f"the run {failed[0].config} diverged: {failed[0].diverged}; try another --seed")
     configs = [dataclasses.replace(head.config, method=ORNN, alpha=alpha) for head, alpha in starts]
     return sweep(setup, trials.refine, configs, data, label=label, parents=[head for head, _ in starts])
 
 
-def _summary(method: str, condition: Condition, outcomes: list[Outcome[Any]]) -> dict[str, Any]:
+def _summary(method: str, condition: Condition, outcomes: list[StoredRun[Any]]) -> dict[str, Any]:
     return {"method": method, **vars(condition)} | {
         key: protocol.mean(outcomes, key) for key in ("test", "strong")
     }

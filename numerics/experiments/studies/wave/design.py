@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from numerics.experiments.sweeps import Outcome
+from numerics.experiments.scale import Scale
+from numerics.experiments.sweeps import StoredRun
 from numerics.problems.wave import media
 
 CONTRAST = 0.3
@@ -23,11 +24,11 @@ class Condition:
         return f"{self.noise:.0%} noise and {self.size:,} media"
 
 
-Results = dict[tuple[str, Condition], list[Outcome[Any]]]
+Results = dict[tuple[str, Condition], list[StoredRun[Any]]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scale:
+class WaveScale:
     """Heads take `steps` on a `pool` of noisy copies of the training media; an ORNN takes `refining` more."""
 
     n: int
@@ -59,8 +60,8 @@ class Scale:
         return self.by_noise[0]
 
 
-SCALES = {
-    "quick": Scale(
+SCALES: dict[str, WaveScale] = {
+    Scale.QUICK: WaveScale(
         n=32,
         noises=(0.01, 0.1),
         sizes=(100, 400),
@@ -73,7 +74,7 @@ SCALES = {
         seeds=2,
         seconds=2,
     ),
-    "cpu": Scale(
+    Scale.CPU: WaveScale(
         n=64,
         noises=(0.01, 0.03, 0.1),
         sizes=(125, 500, 2000),
@@ -86,7 +87,7 @@ SCALES = {
         seeds=3,
         seconds=30,
     ),
-    "paper": Scale(
+    Scale.PAPER: WaveScale(
         n=128,
         noises=(0.01, 0.03, 0.1),
         sizes=(200, 2000, 20_000),
@@ -106,7 +107,7 @@ SCALES = {
 class Data:
     """Noise-free first columns and speeds, for the sets "training", "validation", "test" and "strong"."""
 
-    scale: Scale
+    scale: WaveScale
     sets: dict[str, tuple[Tensor, Tensor]]
 
     def held_out(self, noise: float, seed: int) -> dict[str, tuple[Tensor, Tensor]]:
@@ -119,13 +120,13 @@ class Data:
         }
 
 
-def generate(scale: Scale, seed: int) -> Data:
-    random, sets = np.random.default_rng(seed), {}
+def generate(scale: WaveScale, seed: int) -> Data:
+    random = np.random.default_rng(seed)
+    sets = {}
     for name in ("training", "validation", "test", "strong"):
         count = scale.sizes[-1] if name == "training" else scale.held_out
-        columns, Z = media.sample(
-            count, scale.n, contrast=CONTRAST * (2 if name == "strong" else 1), random=random
-        )
+        contrast = 2 * CONTRAST if name == "strong" else CONTRAST
+        columns, Z = media.sample(count, scale.n, contrast=contrast, random=random)
         sets[name] = torch.tensor(columns).float(), torch.tensor(Z).float()
     return Data(scale, sets)
 

@@ -1,5 +1,7 @@
 """The report of the wave study. Every verdict in it is computed from the runs."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from numerics.exhibits import Plot, Series, Table
@@ -7,22 +9,35 @@ from numerics.experiments.intervals import Interval
 from numerics.experiments.recurrent import protocol
 from numerics.experiments.report import Section
 from numerics.experiments.studies.wave import trials
-from numerics.experiments.studies.wave.design import CONTRAST, Condition, Data, Results, Scale
+from numerics.experiments.studies.wave.design import CONTRAST, Condition, Data, Results, WaveScale
 from numerics.experiments.studies.wave.trials import FROZEN, MLP, ORNN, TIKHONOV, UNTRAINED
 from numerics.problems.wave import operators, reconstruction
 
 METHODS = (UNTRAINED, TIKHONOV, FROZEN, MLP, ORNN)
+_SAMPLED_MEDIA = 100
+
+
+class _Aim(NamedTuple):
+    """On the set `key`, the rival's error is to be at least `factor` times the ORNN's."""
+
+    text: str
+    rival: str
+    key: str
+    factor: float
+
+
 _AIMS = (
-    ("1.3 times better than tuned Tikhonov", TIKHONOV, "test", 1.3),
-    ("No worse than the MLP", MLP, "test", 1.0),
-    ("Twice as good as the MLP on stronger contrasts", MLP, "strong", 2.0),
-    ("No worse than tuned Tikhonov on stronger contrasts", TIKHONOV, "strong", 1.0),
-    ("5% better than the frozen iteration with a head", FROZEN, "test", 1.05),
+    _Aim("1.3 times better than tuned Tikhonov", TIKHONOV, "test", factor=1.3),
+    _Aim("No worse than the MLP", MLP, "test", factor=1.0),
+    _Aim("Twice as good as the MLP on stronger contrasts", MLP, "strong", factor=2.0),
+    _Aim("No worse than tuned Tikhonov on stronger contrasts", TIKHONOV, "strong", factor=1.0),
+    _Aim("5% better than the frozen iteration with a head", FROZEN, "test", factor=1.05),
 )
 
 
-def findings(results: Results, scale: Scale) -> Section:
-    lines, rows = [], []
+def findings(results: Results, scale: WaveScale) -> Section:
+    lines = []
+    rows = []
     for aim, rival, key, factor in _AIMS:
         gains = [_gain(results, rival, condition, key) for condition in scale.by_noise]
         marks = ["met" if gain.mean >= factor else "missed" for gain in gains]
@@ -52,7 +67,7 @@ def _gain(results: Results, rival: str, condition: Condition, key: str) -> Inter
     )
 
 
-def setting(scale: Scale, alpha: float) -> Section:
+def setting(scale: WaveScale, alpha: float) -> Section:
     extra = scale.refining * trials.REFINING_BATCH / (scale.steps * trials.BATCH)
     return Section(
         "Setting",
@@ -82,10 +97,11 @@ def setting(scale: Scale, alpha: float) -> Section:
     )
 
 
-def comparisons(results: Results, scale: Scale) -> list[Section]:
+def comparisons(results: Results, scale: WaveScale) -> list[Section]:
     noise = ("noise, %", [100 * level for level in scale.noises], scale.by_noise)
     size = ("training media", list(scale.sizes), scale.by_size)
-    most, least = f"{scale.sizes[-1]:,} training media.", f"{scale.noises[0]:.0%} noise."
+    most = f"{scale.sizes[-1]:,} training media."
+    least = f"{scale.noises[0]:.0%} noise."
     return [
         Section("By noise level", _errors(results, "Test error by noise", "test", *noise, most)),
         Section(
@@ -99,12 +115,14 @@ def _errors(
     results: Results, title: str, key: str, axis: str, x: list, conditions: list[Condition], caption: str
 ) -> list[Table | Plot]:
     means = {method: [protocol.mean(results[method, c], key) for c in conditions] for method in METHODS}
-    rows = [
-        (method, *(str(Interval(100 * e.mean, 100 * e.half_width)) for e in row))
-        for method, row in means.items()
-    ]
+    rows = [(method, *(str(error.in_percent()) for error in row)) for method, row in means.items()]
     series = [
-        Series(method, x, [100 * e.mean for e in row], "dashed" if method in (UNTRAINED, FROZEN) else "line")
+        Series(
+            method,
+            x,
+            [100 * error.mean for error in row],
+            "dashed" if method in (UNTRAINED, FROZEN) else "line",
+        )
         for method, row in means.items()
     ]
     return [
@@ -118,7 +136,7 @@ def _errors(
     ]
 
 
-def speeds(results: Results, scale: Scale, data: Data) -> Section:
+def speeds(results: Results, scale: WaveScale, data: Data) -> Section:
     plots = []
     for key, condition in (("test", scale.by_noise[-1]), ("strong", scale.by_noise[0])):
         curves = {"true": data.sets[key][1][0].tolist()}
@@ -141,7 +159,7 @@ def speeds(results: Results, scale: Scale, data: Data) -> Section:
 
 def singular_values(data: Data) -> Section:
     n = data.scale.n
-    X = operators.toeplitz(data.sets["test"][0][:100].double().numpy())
+    X = operators.toeplitz(data.sets["test"][0][:_SAMPLED_MEDIA].double().numpy())
     K = operators.connecting(X, 1.0)[0]
     matrices = {
         "J": operators.time_filter(n, 1.0)[None],
@@ -149,7 +167,8 @@ def singular_values(data: Data) -> Section:
         "X − I": X - np.eye(n),
         "C − I": operators.krein(X) - np.eye(n // 2),
     }
-    series, rows = [], []
+    series = []
+    rows = []
     for name, batch in matrices.items():
         values = np.linalg.svdvals(batch)[:, : n // 2]
         relative = np.median(values / values[:, :1], axis=0)
@@ -160,7 +179,7 @@ def singular_values(data: Data) -> Section:
         "1/k and those of K like 1/k². Their square roots, which R adds up, are therefore not summable as "
         "n grows. C − I is all that the preconditioned iteration learns about the medium."
     )
-    caption = f"Among the largest {n // 2}, as medians over 100 noise-free test media."
+    caption = f"Among the largest {n // 2}, as medians over {_SAMPLED_MEDIA} noise-free test media."
     return Section(
         "Singular values",
         [
@@ -173,7 +192,7 @@ def singular_values(data: Data) -> Section:
     )
 
 
-def tuning(results: Results, scale: Scale) -> Section:
+def tuning(results: Results, scale: WaveScale) -> Section:
     named = {f"{method}, {c}": results[method, c] for method in (FROZEN, MLP) for c in scale.conditions}
     chosen = [
         (100 * c.noise, *(results[TIKHONOV, c][0].values[key] for key in ("alpha", "cells")))

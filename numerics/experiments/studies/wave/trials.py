@@ -16,18 +16,30 @@ from numerics.experiments.studies.wave.design import Data, noisy
 from numerics.experiments.training import Run
 from numerics.problems.wave import control, operators, reconstruction
 
-UNTRAINED, TIKHONOV, FROZEN = "untrained iteration", "tuned Tikhonov", "frozen iteration + head"
-MLP, ORNN = "MLP", "trained ORNN"
-DEPTH, RANK, HIDDEN, SPEEDS = 8, 2, 256, (0.4, 2.6)
-BATCH, REFINING_BATCH, REFINING_RATE = 128, 32, 1e-4
+UNTRAINED = "untrained iteration"
+TIKHONOV = "tuned Tikhonov"
+FROZEN = "frozen iteration + head"
+MLP = "MLP"
+ORNN = "trained ORNN"
+DEPTH = 8
+RANK = 2
+HIDDEN = 256
+SPEEDS = (0.4, 2.6)
+BATCH = 128
+REFINING_BATCH = 32
+REFINING_RATE = 1e-4
 FACTOR_BOOST = 30
 """Factors start near a saddle at zero, and need larger steps than the trained head to leave it."""
 RADIUS = 0.5
+"""Of the ball around I on which the trained ORNN is bounded."""
+_TIKHONOV_ALPHAS = (0, 1e-7, 1e-6, 1e-5, 1e-4)
+_SMOOTHING_CELLS = (0, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1, 1.5, 2, 3)
+_MEDIA_AT_ONCE = 64
 Estimator = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
-class Trial:
+class WaveTrial:
     method: str
     noise: float
     size: int = 0
@@ -40,38 +52,39 @@ def network(data: Data, rank: int = RANK) -> WaveORNN:
     return WaveORNN(data.scale.n, DEPTH, rank, hidden=HIDDEN, speeds=SPEEDS)
 
 
-def untrained(trial: Trial, data: Data, run: Run) -> dict[str, Any]:
+def untrained(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
     return _scores(_in_batches(network(data, rank=0).to(run.device), run), trial, data)
 
 
-def tikhonov(trial: Trial, data: Data, run: Run) -> dict[str, Any]:
+def tikhonov(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
     """The direct solve, with the penalty and the smoothing that validate best."""
     columns, Z = data.held_out(trial.noise, trial.seed)["validation"]
     errors = {}
-    for alpha in (0, 1e-7, 1e-6, 1e-5, 1e-4):
+    for alpha in _TIKHONOV_ALPHAS:
         slowness = _slowness(columns, alpha)
-        for cells in (0, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1, 1.5, 2, 3):
+        for cells in _SMOOTHING_CELLS:
             error = protocol.relative_errors(_speed(slowness, cells), Z).mean()
             errors[alpha, cells] = error.nan_to_num(math.inf).item()
     alpha, cells = min(errors, key=errors.__getitem__)
-    return _scores(lambda c: _speed(_slowness(c, alpha), cells), trial, data) | {
-        "alpha": alpha,
-        "cells": cells,
-    }
+    scores = _scores(lambda columns: _speed(_slowness(columns, alpha), cells), trial, data)
+    return scores | {"alpha": alpha, "cells": cells}
 
 
-def regress(trial: Trial, data: Data, run: Run) -> dict[str, Any]:
+def regress(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
     """Fit log Z to the frozen iteration's output or, for the MLP, to the running sum of the data."""
     n = data.scale.n
     columns, Z = _training_set(trial, data)
     rows = torch.arange(data.scale.pool) % trial.size
     iteration = _in_batches(network(data, rank=0).to(run.device).features, run)
     features = iteration if trial.method == FROZEN else lambda columns: columns.cumsum(-1) - 1
-    inputs, targets = features(noisy(columns[rows], trial.noise)), Z[rows]
+    inputs = features(noisy(columns[rows], trial.noise))
+    targets = Z[rows]
     head = Head([n // 2, HIDDEN, n // 2] if trial.method == FROZEN else [n, HIDDEN // 2, HIDDEN // 2, n // 2])
     with torch.no_grad():
         head.linear.weight.copy_(torch.linalg.lstsq(inputs.double(), targets.double().log()).solution.T)
-    head, inputs, targets = head.to(run.device), inputs.to(run.device), targets.to(run.device)
+    head = head.to(run.device)
+    inputs = inputs.to(run.device)
+    targets = targets.to(run.device)
 
     def loss(step: int) -> Tensor:
         batch = torch.randint(len(inputs), (BATCH,))
@@ -83,7 +96,7 @@ def regress(trial: Trial, data: Data, run: Run) -> dict[str, Any]:
     return _scores(lambda c: head(features(c)).exp(), trial, data) | {"parameters": parameters}
 
 
-def refine(trial: Trial, data: Data, run: Run) -> dict[str, Any]:
+def refine(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
     """Start from the frozen iteration's head, and train it together with the low-rank parts."""
     columns, Z = _training_set(trial, data)
     net = network(data).to(run.device)
@@ -101,8 +114,9 @@ def refine(trial: Trial, data: Data, run: Run) -> dict[str, Any]:
     return _scores(_in_batches(net, run), trial, data) | {"rank": audit.rank(net.core), "R": net.penalty()}
 
 
-def certify(trial: Trial, data: Data, run: Run) -> dict[str, Any]:
-    net, n = network(data), data.scale.n
+def certify(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
+    net = network(data)
+    n = data.scale.n
     net.load_state_dict(run.parent)
     columns, Z = data.held_out(trial.noise, trial.seed)["test"]
     errors = protocol.relative_errors(_in_batches(net.to(run.device), run)(columns), Z)
@@ -111,7 +125,7 @@ def certify(trial: Trial, data: Data, run: Run) -> dict[str, Any]:
     )
 
 
-def _training_set(trial: Trial, data: Data) -> tuple[Tensor, Tensor]:
+def _training_set(trial: WaveTrial, data: Data) -> tuple[Tensor, Tensor]:
     columns, Z = data.sets["training"]
     rows = torch.randperm(len(Z), generator=torch.Generator().manual_seed(trial.seed))[: trial.size]
     return columns[rows], Z[rows]
@@ -120,13 +134,14 @@ def _training_set(trial: Trial, data: Data) -> tuple[Tensor, Tensor]:
 def _in_batches(function: Callable[[Toeplitz], Tensor], run: Run) -> Estimator:
     @torch.no_grad()
     def estimate(columns: Tensor) -> Tensor:
-        return torch.cat([function(Toeplitz(part.to(run.device))).cpu() for part in columns.split(64)])
+        batches = columns.split(_MEDIA_AT_ONCE)
+        return torch.cat([function(Toeplitz(batch.to(run.device))).cpu() for batch in batches])
 
     return estimate
 
 
 @torch.no_grad()
-def _scores(estimate: Estimator, trial: Trial, data: Data) -> dict[str, Any]:
+def _scores(estimate: Estimator, trial: WaveTrial, data: Data) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name, (columns, Z) in data.held_out(trial.noise, trial.seed).items():
         recovered = estimate(columns)
