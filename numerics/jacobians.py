@@ -7,11 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from nets.mlp import MLP
+from numerics.devices import cpu_float64
 
 
 @dataclass(frozen=True)
 class NormChain:
-    """|J| <= prod |J_i| <= prod |W_i| <= prod |W_i|_F, in floating point.
+    """|J| <= prod |J_i| <= prod |W_i| <= prod |W_i|_F, in float64 on the CPU.
 
     The first two have one entry for each input. Their largest values are lower bounds on their suprema, so
     they are no Lipschitz constants. The last two are, if the activation's slope is at most 1.
@@ -50,7 +51,7 @@ def norm_chain(net: MLP, y: Tensor) -> NormChain:
     for part in y.split(max(1, 2**22 // max(net.widths) ** 2)):
         network.append(_spectral(network_jacobian(net, part)))
         layers.append(torch.stack([_spectral(jacobian) for jacobian in layer_jacobians(net, part)]).prod(0))
-    weights = [linear.weight.detach().double() for linear in net.linears]
+    weights = [cpu_float64(linear.weight, "a weight") for linear in net.linears]
     return NormChain(
         torch.cat(network),
         torch.cat(layers),
@@ -85,4 +86,4 @@ def chain_on_segment(net: MLP, start: Tensor, end: Tensor) -> NormChain:
 
 
 def _spectral(matrices: Tensor) -> Tensor:
-    return torch.linalg.matrix_norm(matrices.double(), ord=2)
+    return torch.linalg.matrix_norm(cpu_float64(matrices, "a Jacobian"), ord=2)

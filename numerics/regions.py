@@ -10,6 +10,7 @@ from torch import Tensor
 from nets import ORNN
 from nets.constructions import activation_pattern
 from nets.constructions.rewriting import weights_by_lag
+from numerics.devices import cpu_float64
 
 MAX_MONOMIALS = 50_000
 
@@ -30,7 +31,7 @@ def polynomial_at(net: ORNN, X: Tensor) -> list[sympy.Poly]:
         )
     ring, *entries = sympy.ring([f"x_{j}_{k}" for j in range(n) for k in range(n)], sympy.QQ)
     rational = np.frompyfunc(lambda number: ring(sympy.Rational(number)), 1, 1)
-    weights = {name: torch.as_tensor(part, dtype=torch.float64) for name, part in weights_by_lag(net).items()}
+    weights = {name: cpu_float64(part, name) for name, part in weights_by_lag(net).items()}
     exact = {name: rational(part.numpy(force=True)) for name, part in weights.items()}
     matrix, states = np.fromiter(entries, object).reshape(n, n), [exact["h0"]]
     for layer, signs in enumerate(activation_pattern(net, X).tolist()):
@@ -54,7 +55,9 @@ def slice_regions(
     """
     if not hasattr(resolution, "__index__") or resolution < 1:
         raise ValueError(f"resolution must be a positive integer, got {resolution!r}")
-    steps = ((2 * torch.arange(resolution).to(origin) + 1) / resolution - 1)[:, None, None]
+    steps = ((2 * torch.arange(resolution, device=origin.device).to(origin) + 1) / resolution - 1)[
+        :, None, None
+    ]
     plane = origin + steps * across + steps.flip(0)[:, None] * up
     patterns = torch.cat([activation_pattern(net, rows) for rows in plane.flatten(0, 1).split(8192)])
     packed = np.packbits(patterns.flatten(1).numpy(force=True), axis=1)

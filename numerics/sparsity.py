@@ -11,6 +11,7 @@ from torch import Tensor
 from nets import ORNN
 from nets.ensemble import Ensemble, flatten
 from nets.proximal import Fits, minimise
+from numerics.devices import check_copy, cpu_float64
 
 NUDGE = 1e-7
 
@@ -61,8 +62,8 @@ def cross_validate(
         raise ValueError(f"folds must be between 2 and the number of pairs, {len(X)}; got {folds}")
     if len(alphas) == 0:
         raise ValueError("give at least one alpha to compare")
-    fold_of = torch.randperm(len(X), generator=torch.Generator().manual_seed(seed)) % folds
-    held_out = (fold_of == torch.arange(folds)[:, None]).to(X.device)
+    fold_of = torch.randperm(len(X), generator=torch.Generator().manual_seed(seed), device="cpu") % folds
+    held_out = (fold_of == torch.arange(folds, device="cpu")[:, None]).to(X.device)
     dense = minimise(net, X, y, alpha=0, weights=~held_out, steps=steps // 4)
     starts = [start for start in map(dense.network, range(folds)) for _ in alphas]
     held_out = held_out.repeat_interleave(len(alphas), 0)
@@ -74,13 +75,18 @@ def cross_validate(
 def shrink_rates(net: ORNN, X: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     """For each nonzero factor, how fast the loss rises and the outputs move (root mean square) as it shrinks.
 
-    These are one-sided differences in float64, so they have a meaning on a kink. At a local minimiser, each
-    rise is at least alpha/2.
+    These are one-sided differences in float64 on the CPU, so they have a meaning on a kink. At a local
+    minimiser, each rise is at least alpha/2.
     """
-    ensemble, vectors = Ensemble(copy.deepcopy(net).double()), flatten(net).double()
+    precise = copy.deepcopy(net).cpu().double()
+    vectors = flatten(precise)
+    check_copy(vectors, flatten(net), "the weights")
+    ensemble = Ensemble(precise)
     active = torch.nonzero(vectors.any(-1) & (ensemble.price > 0))[:, 0]
     moved = vectors.repeat(len(active) + 1, 1, 1)
     moved[range(len(active)), active] -= NUDGE * torch.nn.functional.normalize(vectors[active], dim=-1)
-    outputs = ensemble.outputs(moved, X.double())
+    outputs = ensemble.outputs(moved, cpu_float64(X, "X"))
     rates = (outputs[:-1] - outputs[-1]) / NUDGE
-    return 2 * (rates * (outputs[-1] - y)).sum(-1).mean(-1), rates.square().sum(-1).mean(-1).sqrt()
+    return 2 * (rates * (outputs[-1] - cpu_float64(y, "y"))).sum(-1).mean(-1), rates.square().sum(-1).mean(
+        -1
+    ).sqrt()

@@ -47,7 +47,12 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
         path.open("rb") as file,
         np.lib.npyio.NpzFile(file) as archive,
     ):
-        return {name: np.asarray(archive[name]) for name in archive.files}
+        members = {name: archive[name] for name in archive.files}
+    if not all(isinstance(member, np.ndarray) for member in members.values()):
+        is_torch = any(name.endswith("data.pkl") for name in members)
+        kind = "a PyTorch file" if is_torch else "an archive of other files"
+        raise ValueError(f"{path} is {kind}, not an .npz archive of arrays: save them with numpy.savez")
+    return members
 
 
 def read_npy(path: Path) -> Tensor:
@@ -60,6 +65,8 @@ def real_tensor(array: np.ndarray, name: str) -> Tensor:
     """`array` in float64, if it holds finite real numbers. `name` says where it is from."""
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
+    if array.size > MAX_BYTES // 8:
+        raise ValueError(f"{name} is too large: {array.size:,} entries, and the limit is {MAX_BYTES // 8:,}")
     values = torch.from_numpy(np.array(array, dtype=np.float64, order="C"))
     if not values.isfinite().all():
         index = tuple((~values.isfinite()).nonzero()[0].tolist())

@@ -12,6 +12,7 @@ from lemmacheck.certification.pairs import Pairs, precision, predict
 from nets import ORNN
 from numerics.covering import Ball, CoveringBound, Product, Sample, covering_bound
 from numerics.covering.count import Coverable
+from numerics.covering.spaces import MAX_DIMENSION
 from numerics.risk import METHODS, risk_bound
 from numerics.risk.pac_bayes import PacBayesBound, pac_bayes_bound
 from numerics.risk.quantiles import quantile_bound
@@ -127,6 +128,8 @@ class Evaluation:
     def _stated_space(self, domain: Domain) -> tuple[Coverable, float, str] | None:
         size, stated, region = self.inputs[0].numel(), self.options.inputs, self.loss.region
         if region is None or len(region.outsiders(self.targets)) or not (stated or domain.radius):
+            return None
+        if max(size, self.outputs.shape[1]) > MAX_DIMENSION:
             return None
         inputs = stated.space(size) if stated else Ball(size, domain.euclidean_radius)
         where = " and ".join([f"in {stated}"] * bool(stated) + [str(domain)] * bool(domain.radius))

@@ -11,17 +11,17 @@ from typing import Any
 
 import torch
 
+from lemmacheck.certification.biases import AT_ZERO, Biases
 from lemmacheck.certification.domain import Domain
 from lemmacheck.certification.generalisation import Covering, Risk, RiskOptions
 from lemmacheck.certification.losses import LOSSES
-from lemmacheck.certification.saved import Saved
+from lemmacheck.certification.saved import BIASES_FORMAT, FORMAT, Saved
 from lemmacheck.certification.sources import Source
 from lemmacheck.markdown import render
 from numerics.files import write_atomically
 from numerics.lipschitz_bounds import Bracket
 from numerics.lipschitz_bounds.bracket import rounded_down, rounded_up
 
-FORMAT = 1
 CERTIFICATE = "certificate.npz"
 _LAYERS_SHOWN = 12
 
@@ -34,6 +34,7 @@ class Gate:
     lower: float
     upper: float
     domain: Domain
+    biases: Biases
 
     @property
     def passed(self) -> bool:
@@ -41,9 +42,17 @@ class Gate:
 
     def __str__(self) -> str:
         if self.passed:
-            return f"passed: the constant is at most {self.limit:.15g}, for {self.domain.inputs}"
+            scope = self.domain.inputs + self.biases.of_upper
+            return f"passed: the constant is at most {self.limit:.15g}, for {scope}"
         if self.lower > self.limit:
-            return f"failed: the witness shows that the constant exceeds {self.limit:.15g}"
+            return (
+                f"failed: the witness shows that the constant exceeds {self.limit:.15g}{self.biases.of_run}"
+            )
+        if self.biases is Biases.ANY:
+            return (
+                f"failed: {self.limit:.15g} is neither proved nor refuted. For any biases the bound is "
+                f"{rounded_up(self.upper)}; if the missing ones are zero, give --zero-biases"
+            )
         return f"failed: {self.limit:.15g} lies inside the bracket, so it is neither proved nor refuted"
 
 
@@ -53,6 +62,7 @@ class Findings:
     files: list[Path]
     notes: list[str]
     bracket: Bracket
+    biases: Biases
     noise: float
     gate: Gate | None
     options: RiskOptions
@@ -63,8 +73,8 @@ class Findings:
     def summary(self) -> list[str]:
         """The results as lines of plain text."""
         bracket, risk = self.bracket, self.risk
-        lines = [bracket_line(bracket.lower, bracket.upper, Domain.of(bracket.certificate))]
-        lines += [risk_line(risk)] if risk else []
+        lines = [bracket_line(bracket.lower, bracket.upper, Domain.of(bracket.certificate), self.biases)]
+        lines += [risk_line(risk, self.biases)] if risk else []
         return lines + ([f"--max-lipschitz {self.gate}"] if self.gate else [])
 
     def write(self, out: Path) -> None:
@@ -80,9 +90,9 @@ class Findings:
             command += [option, value] if value else []
         page = self._page(files, shlex.join(map(str, command)))
         chain = {"activation": source.activation, "padding": source.padding}
-        Saved(bracket.certificate, bracket.lower, torch.stack(bracket.witness), chain, held_out).write(
-            out / CERTIFICATE
-        )
+        Saved(
+            bracket.certificate, bracket.lower, torch.stack(bracket.witness), chain, held_out, self.biases
+        ).write(out / CERTIFICATE)
         write_atomically(out / "results.json", json.dumps(_finite(self._results(files)), indent=1) + "\n")
         write_atomically(out / "README.md", page)
 
@@ -107,9 +117,10 @@ class Findings:
     def _results(self, files: dict[str, str]) -> dict[str, Any]:
         bracket = self.bracket
         return {
-            "format": FORMAT,
+            "format": FORMAT if self.biases is Biases.GIVEN else BIASES_FORMAT,
             "model": self.source.name,
             "files": files,
+            **({} if self.biases is Biases.GIVEN else {"biases": self.biases}),
             "input_shape": bracket.certificate.metadata["input_shape"],
             "lipschitz": {
                 "lower": bracket.lower,
@@ -124,17 +135,21 @@ class Findings:
         }
 
 
-def bracket_line(lower: float, upper: float, domain: Domain) -> str:
-    return f"{rounded_down(lower)} <= Lipschitz constant <= {rounded_up(upper)}, for {domain.inputs}"
+def bracket_line(lower: float, upper: float, domain: Domain, biases: Biases) -> str:
+    """The bracket, with all that it is conditional on."""
+    line = f"{rounded_down(lower)} <= Lipschitz constant <= {rounded_up(upper)}, for {domain.inputs}"
+    if biases is Biases.ANY:
+        return f"{line}: the upper bound whatever the missing biases are, the lower one only {AT_ZERO}"
+    return line + biases.of_run
 
 
-def risk_line(risk: Risk) -> str:
+def risk_line(risk: Risk, biases: Biases) -> str:
     """The bound, with all that it is conditional on."""
     loss = risk.loss
     whose = " of the randomised model" if risk.pac_bayes else ""
     moved = f" with its outputs kept in {loss.region}" if loss.region else ""
     return (
-        f"Expected {loss.name} loss{whose}{moved}, clipped at {loss.maximum:.15g}: "
+        f"Expected {loss.name} loss{whose}{moved}{biases.of_run}, clipped at {loss.maximum:.15g}: "
         f"at most {rounded_up(risk.upper, 4)} with confidence {risk.confidence:.15g} "
         f"(mean {risk.mean:.4g} on {risk.count} pairs, {risk.clipped} clipped)"
     )

@@ -3,14 +3,17 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lemmacheck.certification.archives import read_npy
+from lemmacheck.certification.archives import listed, read_npy
+from lemmacheck.certification.biases import Biases
 from lemmacheck.certification.domain import Domain
 from lemmacheck.certification.generalisation import Evaluation, RiskOptions
 from lemmacheck.certification.pairs import Pairs, matched
 from lemmacheck.certification.report import CERTIFICATE, Findings, Gate, bracket_line, risk_line
 from lemmacheck.certification.saved import Saved
 from lemmacheck.certification.sources import Source
-from numerics.lipschitz_bounds import InvalidCertificate, lipschitz
+from lemmacheck.certification.sources.loaded import Loaded
+from numerics.lipschitz_bounds import InvalidCertificate, lipschitz, recheck
+from numerics.lipschitz_bounds.certificates import for_any_biases
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +44,16 @@ def certified(request: Request) -> Findings:
         if request.center
         else None
     )
+    any_biases = loaded.lacks_inner_biases and not source.zero_biases
+    biases = Biases.of(loaded, said_zero=source.zero_biases, proved_for_any=any_biases)
     bracket = lipschitz(
-        model, shape, request.seconds, center=center, radius=request.radius, seed=request.seed
+        model,
+        shape,
+        request.seconds,
+        center=center,
+        radius=request.radius,
+        seed=request.seed,
+        any_biases=any_biases,
     )
     domain = Domain.of(bracket.certificate)
     return Findings(
@@ -50,10 +61,13 @@ def certified(request: Request) -> Findings:
         files=[
             path for path in (source.file, *loaded.files, source.weights, request.data, request.prior) if path
         ],
-        notes=loaded.notes + (pairs.notes if pairs else []),
+        notes=loaded.notes + _bias_notes(loaded, biases) + (pairs.notes if pairs else []),
         bracket=bracket,
+        biases=biases,
         noise=request.noise,
-        gate=None if request.limit is None else Gate(request.limit, bracket.lower, bracket.upper, domain),
+        gate=None
+        if request.limit is None
+        else Gate(request.limit, bracket.lower, bracket.upper, domain, biases),
         options=request.options,
         data=request.data,
         risk=evaluation.risk(prior, request.seed) if evaluation else None,
@@ -68,19 +82,35 @@ def rechecked(path: Path, source: Source, data: Path | None, limit: float | None
     if source.file.suffix.lower() in (".npz", ".mat"):
         source = replace(source, activation=saved.chain["activation"], padding=saved.chain["padding"])
     loaded = source.load(domain.shape)
-    lines = list(loaded.notes)
+    said_zero = source.zero_biases or saved.biases is Biases.ZERO
+    biases = Biases.of(loaded, said_zero=said_zero, proved_for_any=saved.proof.any_biases)
+    lines = loaded.notes + _bias_notes(loaded, biases)
     try:
         upper = saved.recheck_upper(loaded.model)
         lower = saved.recheck_lower(loaded.model, upper)
-        lines.append(f"Confirmed: {bracket_line(lower, upper, domain)}")
+        lines.append(f"Confirmed: {bracket_line(lower, upper, domain, biases)}")
         if data:
             risk = saved.recheck_risk(loaded.model, Pairs.read(data).shaped(domain.shape))
-            lines.append(f"Confirmed: {risk_line(risk)}")
+            lines.append(f"Confirmed: {risk_line(risk, biases)}")
         elif saved.risk:
             lines.append("The risk bound was not rechecked: that needs --data.")
     except InvalidCertificate as error:
         return [*lines, f"Not confirmed: {error}"], False
     if limit is None:
         return lines, True
-    gate = Gate(limit, lower, upper, domain)
+    if biases is Biases.ASSUMED_ZERO:
+        upper = recheck(loaded.model, for_any_biases(saved.proof))
+        biases = Biases.ANY
+    gate = Gate(limit, lower, upper, domain, biases)
     return [*lines, f"--max-lipschitz {gate}"], gate.passed
+
+
+def _bias_notes(loaded: Loaded, biases: Biases) -> list[str]:
+    if biases is Biases.GIVEN:
+        return []
+    meaning = {
+        Biases.ANY: "The upper bound holds whatever they are. If they are zero, say so with --zero-biases.",
+        Biases.ZERO: "They are zero, as --zero-biases said.",
+        Biases.ASSUMED_ZERO: "The certificate takes them as zero, and others may raise the constant.",
+    }
+    return [f"There are no biases for {listed(loaded.missing_biases)}. {meaning[biases]}"]

@@ -11,6 +11,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from lemmacheck.certification.archives import read_npz, real_tensor
+from lemmacheck.certification.biases import Biases
 from lemmacheck.certification.domain import Domain
 from lemmacheck.certification.generalisation import Evaluation, Risk, RiskOptions
 from lemmacheck.certification.losses import Region
@@ -20,7 +21,9 @@ from numerics.lipschitz_bounds import Certificate, InvalidCertificate, recheck
 from numerics.lipschitz_bounds.capture import Replica, checked_shape
 from numerics.lipschitz_bounds.witness import length
 
+# A file takes the second format only if its model lacks biases, which a reader of the first would misread.
 FORMAT = 1
+BIASES_FORMAT = 2
 _PROOF = "proof_"
 # How far another machine's rounding may move a replayed quotient, and a loss computed in float32.
 _QUOTIENT_AGREEMENT, _RISK_AGREEMENT = 1e-6, 1e-4
@@ -38,6 +41,7 @@ class Saved:
     witness: Tensor
     chain: dict[str, str | None]
     risk: tuple[float, RiskOptions] | None
+    biases: Biases = Biases.GIVEN
 
     def write(self, path: Path) -> None:
         record = {
@@ -47,6 +51,8 @@ class Saved:
             "chain": self.chain,
             "risk": self.risk and {"upper": self.risk[0], **asdict(self.risk[1])},
         }
+        if self.biases is not Biases.GIVEN:
+            record |= {"format": BIASES_FORMAT, "biases": self.biases}
         arrays: dict[str, Any] = {_PROOF + name: array for name, array in self.proof.arrays.items()}
         archive = io.BytesIO()
         np.savez_compressed(archive, record=json.dumps(record), witness=self.witness.numpy(), **arrays)
@@ -57,14 +63,15 @@ class Saved:
         arrays = read_npz(path)
         try:
             record = json.loads(str(arrays["record"]))
-            if record["format"] == FORMAT:
+            if record["format"] in (FORMAT, BIASES_FORMAT):
                 return _parsed(record, arrays)
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
             raise ValueError(
                 f"{path} is not a certificate, or is damaged ({type(error).__name__}: {error})"
             ) from error
         raise ValueError(
-            f"{path} has format {record['format']!r}, and this lemmacheck reads {FORMAT}: upgrade it"
+            f"{path} has format {record['format']!r}, and this lemmacheck reads up to {BIASES_FORMAT}: "
+            "upgrade it"
         )
 
     def recheck_upper(self, model: nn.Module) -> float:
@@ -114,4 +121,5 @@ def _parsed(record: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saved:
     chain = {name: record["chain"][name] for name in ("activation", "padding")}
     if not all(isinstance(option, str | None) for option in chain.values()):
         raise ValueError(f"the chain's options must be names, not {chain}")
-    return Saved(proof, float(record["lower"]), witness, chain, risk)
+    biases = Biases(record["biases"]) if record["format"] == BIASES_FORMAT else Biases.GIVEN
+    return Saved(proof, float(record["lower"]), witness, chain, risk, biases)

@@ -22,6 +22,14 @@ Model = Annotated[
 ]
 Weights = Annotated[Path | None, _of_model("For a factory: .safetensors, .npz, or a PyTorch state dict.")]
 WeightsKey = Annotated[str | None, _of_model("Which part of a checkpoint to load, if it has several.")]
+ZeroBiases = Annotated[
+    bool,
+    typer.Option(
+        "--zero-biases",
+        help="For a chain: the biases that it lacks are zero. Otherwise the bound holds for all of them.",
+        rich_help_panel="The model",
+    ),
+]
 Data = Annotated[Path | None, _of_risk("Held-out pairs: an .npz with the arrays inputs and targets.")]
 MaxLipschitz = Annotated[
     float | None, _of_bound("Exit with status 1 unless the upper bound is at most this.")
@@ -71,6 +79,7 @@ def certify(
         "certificate"
     ),
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="Seeds the searches.")] = 0,
+    zero_biases: ZeroBiases = False,
 ) -> None:
     """Bracket a network's Lipschitz constant, bound its risk, and write a report with a certificate."""
     with bad_input():
@@ -90,7 +99,7 @@ def certify(
 
         inputs, outputs = (ends and Region(low=ends[0], high=ends[1]) for ends in ranges)
         request = Request(
-            source=Source(model, weights, weights_key, activation, padding),
+            source=Source(model, weights, weights_key, activation, padding, zero_biases),
             input_shape=shape,
             seconds=seconds,
             limit=max_lipschitz,
@@ -106,9 +115,11 @@ def certify(
         )
         check_folder(out, "certify")
         findings = certified(request)
-        findings.write(out)
-    for line in (*findings.notes, *findings.summary(), f"Wrote {out / 'README.md'}"):
+    for line in (*findings.notes, *findings.summary()):
         typer.echo(line)
+    with bad_input():
+        findings.write(out)
+    typer.echo(f"Wrote {out / 'README.md'}")
     if findings.gate and not findings.gate.passed:
         raise typer.Exit(1)
 
@@ -120,6 +131,7 @@ def recheck(
     weights_key: WeightsKey = None,
     data: Data = None,
     max_lipschitz: MaxLipschitz = None,
+    zero_biases: ZeroBiases = False,
 ) -> None:
     """Check a saved certificate against a model, without searching. Exit status 1 means that it fails."""
     with bad_input():
@@ -127,7 +139,9 @@ def recheck(
         from lemmacheck.certification.run import rechecked
         from lemmacheck.certification.sources import Source
 
-        lines, passed = rechecked(certificate, Source(model, weights, weights_key), data, max_lipschitz)
+        lines, passed = rechecked(
+            certificate, Source(model, weights, weights_key, zero_biases=zero_biases), data, max_lipschitz
+        )
     for line in lines:
         typer.echo(line)
     if not passed:

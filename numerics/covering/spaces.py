@@ -11,7 +11,10 @@ import numpy as np
 
 from numerics.covering.count import Coverable, CoveringNumber, checked_count, checked_size
 
+# A count has about 20 bits for each dimension, and dividing such numbers takes quadratic time.
+MAX_DIMENSION = 2**18
 _PI_ABOVE = Fraction(355, 113)
+_PLACES = 20  # Ratios are rounded to this many binary places, which keeps their high powers short.
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,8 @@ class Ball:
             return CoveringNumber(1, 1, "space")
         if self.dimension == 1:
             return CoveringNumber(math.ceil(ratio), math.ceil(ratio), "space")
-        lower = max(2, math.floor(_coarse(ratio, up=False) ** self.dimension))
+        _check_dimension(self.dimension)
+        lower = max(2, _power_below(ratio, self.dimension))
         return CoveringNumber(lower, _volume_bound(ratio, self.dimension), "space")
 
 
@@ -62,9 +66,11 @@ class Box:
         d, ratio, divisions = self.dimension, _ratio(self.side, radius), self.divisions(radius)
         if divisions == 1:
             return CoveringNumber(1, 1, "space")
+        _check_dimension(d)
         # A cube is convex, so moving a centre to the nearest point of the cube loses nothing.
         around = _volume_bound(ratio * Fraction(math.isqrt(d << 32) + 1, 1 << 17), d)
-        by_volume = math.floor(_coarse(ratio, up=False) ** d / _unit_ball_volume_above(d))
+        volume, unit = _unit_ball_volume_above(d)
+        by_volume = _power_below(ratio, d, times=unit) // volume
         return CoveringNumber(
             max(2, math.ceil(ratio / 2) ** d, by_volume), min(divisions**d, around), "space"
         )
@@ -109,7 +115,10 @@ class Sparse:
         supports = math.comb(n, k)
         # Supports that differ in j places give vectors at squared distance 2 j R^2 / k.
         swaps = min(k, math.floor(2 * k / _ratio(self.radius, radius) ** 2))
-        close = sum(math.comb(k, j) * math.comb(n - k, j) for j in range(swaps + 1))
+        close = term = 1
+        for j in range(1, swaps + 1):
+            term = term * (k - j + 1) * (n - k - j + 1) // j**2  # C(k, j) C(n - k, j)
+            close += term
         return CoveringNumber(max(piece.lower, -(-supports // close)), supports * piece.upper, "space")
 
 
@@ -138,17 +147,26 @@ def _ratio(size: float, radius: float) -> Fraction:
     return Fraction(float(size)) / Fraction(checked_size("radius", radius))
 
 
-def _coarse(number: Fraction, *, up: bool) -> Fraction:
-    """`number` rounded to 20 binary places, which keeps its high powers short."""
-    return Fraction((math.ceil if up else math.floor)(number * 2**20), 2**20)
+def _check_dimension(dimension: int) -> None:
+    if dimension > MAX_DIMENSION:
+        raise ValueError(f"the dimension {dimension:,} is too large to cover: the limit is {MAX_DIMENSION:,}")
+
+
+def _power_below(ratio: Fraction, exponent: int, times: int = 1) -> int:
+    """An integer that is at most `times` * ratio^exponent."""
+    return times * math.floor(ratio * 2**_PLACES) ** exponent >> _PLACES * exponent
 
 
 def _volume_bound(ratio: Fraction, dimension: int) -> int:
-    return math.floor(_coarse(1 + 2 * ratio, up=True) ** dimension)
+    """An upper bound on every integer below (1 + 2 ratio)^dimension."""
+    return math.ceil((1 + 2 * ratio) * 2**_PLACES) ** dimension >> _PLACES * dimension
 
 
-def _unit_ball_volume_above(dimension: int) -> Fraction:
+def _unit_ball_volume_above(dimension: int) -> tuple[int, int]:
+    """As a numerator and a denominator: reducing the fraction would take far longer than using it."""
     half = dimension // 2
+    numerator = _PI_ABOVE.numerator**half
+    denominator = _PI_ABOVE.denominator**half
     if dimension % 2 == 0:
-        return _PI_ABOVE**half / math.factorial(half)
-    return 2 * (4 * _PI_ABOVE) ** half / math.perm(dimension, half + 1)
+        return numerator, denominator * math.factorial(half)
+    return 2 * 4**half * numerator, denominator * math.perm(dimension, half + 1)

@@ -36,13 +36,10 @@ TURNS = {
 
 @dataclass(frozen=True, eq=False)
 class Activation:
-    """A continuous `function` of each entry, whose derivative is monotone between the `turns`.
-
-    Without `turns`, all that is known is that the slopes lie in [-1, 1].
-    """
+    """A continuous `function` of each entry, whose derivative is monotone between the `turns`."""
 
     function: Function
-    turns: list[float] | None
+    turns: list[float]
     far: float = FAR
 
     def __call__(self, z: Tensor) -> Tensor:
@@ -60,8 +57,6 @@ class Activation:
 
     def slopes(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
         """Bounds on the difference quotients between points of [low, high], entry by entry."""
-        if self.turns is None:
-            return -torch.ones_like(low), torch.ones_like(low)
         far = max([self.far, *map(abs, self.turns)])
         low, high = low.clamp(-far, far), high.clamp(-far, far)
         # Stepping off each end and each turn to both sides sees both slopes of a kink.
@@ -94,6 +89,13 @@ class Hinge(Activation):
         return torch.minimum(first, last), torch.maximum(first, last)
 
 
+class Wave(Activation):
+    """The sine or the cosine: their derivatives turn without end, and stay in [-1, 1]."""
+
+    def slopes(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
+        return -torch.ones_like(low), torch.ones_like(low)
+
+
 def hinge(left: float) -> Hinge:
     """The hinge with one slope for all entries."""
     return Hinge(torch.tensor(float(left), dtype=torch.float64))
@@ -113,4 +115,4 @@ def smooth(name: str, options: dict[str, Any]) -> Activation:
     key = "gelu_tanh" if options.get("approximate") == "tanh" else name
     # These have no parameter, and some of their derivatives overflow far out.
     far = FAR if key in ("elu", "celu", "softplus") else 1e20
-    return Activation(lambda z: operation(z, **options), TURNS.get(key), far)
+    return Activation(lambda z: operation(z, **options), TURNS[key], far)

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 
+# A certificate takes the lowest format that can say what it proves, so that no older reader misreads it.
 CERTIFICATE_FORMAT = 1
+ANY_BIASES_FORMAT = 2
 
 
 class UnsupportedModel(ValueError):
@@ -29,6 +31,11 @@ class Certificate:
 
     metadata: Mapping[str, Any]
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
+
+    @property
+    def any_biases(self) -> bool:
+        """Whether it speaks of the model with any biases, and not only with its own."""
+        return bool(self.metadata.get("any_biases"))
 
 
 @dataclass(frozen=True)

@@ -67,8 +67,8 @@ class _Leaf:
 class Branches:
     """Bounds for stacks of patterns (batch, hinges)."""
 
-    def __init__(self, graph: Graph, ball: Ball | None) -> None:
-        self.cells = Cells(graph, ball)
+    def __init__(self, graph: Graph, ball: Ball | None, any_biases: bool = False) -> None:
+        self.cells = Cells(graph, ball, any_biases)
         self.chain = dense_chain(graph, Region("dense", 0, len(graph) - 1))
         self.maps = self.chain.maps()
         self.sizes = [len(centre) for centre, _ in self.chain.sectors]
@@ -147,7 +147,8 @@ class Branches:
 class Tree:
     """Splits the branches with the largest bounds first. Split k makes those numbered 2k+1 and 2k+2."""
 
-    def __init__(self, proof: Proof, witness: Witness, tolerance: float) -> None:
+    def __init__(self, proof: Proof, witness: Witness, tolerance: float, any_biases: bool) -> None:
+        self.any_biases = any_biases
         self.proof, self.witness, self.tolerance = proof, witness, tolerance
         self.splits: list[tuple[int, int]] = []
         self.leaves: dict[int, _Leaf] = {}
@@ -157,7 +158,7 @@ class Tree:
     def run(self) -> Task:
         """Lower the proof's bound, and hand the witness a point in each steep cell."""
         yield 2e8
-        self.branches = branches = Branches(self.proof.graph, self.witness.ball)
+        self.branches = branches = Branches(self.proof.graph, self.witness.ball, self.any_biases)
         root = branches.cells.settled[None]
         start = sweep(branches.maps, branches.sectors(root), scaled(1.5, balanced=True))
         yield 100 * branches.chain.flops()
@@ -254,11 +255,13 @@ class Tree:
         }
 
 
-def replay(graph: Graph, ball: Ball | None, arrays: dict[str, Tensor]) -> float:
+def replay(graph: Graph, ball: Ball | None, any_biases: bool, arrays: dict[str, Tensor]) -> float:
     """The bound that a stored tree proves. Any list of splits leaves branches that cover every pattern."""
     if not applies(graph):
         raise ValueError("branch and bound does not apply to this model")
-    branches = Branches(graph, ball)
+    if len(arrays["splits"]) > MAX_BRANCHES:
+        raise ValueError(f"it has over {MAX_BRANCHES:,} splits")
+    branches = Branches(graph, ball, any_biases)
     leaves = {0: branches.cells.settled}
     for k, (number, hinge) in enumerate(arrays["splits"].long().tolist()):
         parent = leaves.pop(number)

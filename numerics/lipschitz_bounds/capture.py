@@ -4,7 +4,7 @@ import math
 import operator
 import random
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 import numpy as np
@@ -16,7 +16,7 @@ from .bracket import UnsupportedModel
 from .copying import float64_copy
 from .graph import Graph, evaluate, pruned
 from .recorder import SHARED_STATE, Float64, Guard, Recorder
-from .tape import Refusal
+from .tape import Refusal, is_narrow
 
 MAX_INPUT = 1 << 22
 
@@ -38,11 +38,15 @@ def checked_shape(input_shape: Sequence[int] | int) -> tuple[int, ...]:
 class Replica:
     """A float64 copy of a model on the CPU, hooks included. It maps (batch, size) to (batch, size)."""
 
-    def __init__(self, model: nn.Module, input_shape: Sequence[int] | int) -> None:
+    def __init__(
+        self, model: nn.Module, input_shape: Sequence[int] | int, narrow: Collection[str] = ()
+    ) -> None:
         if not isinstance(model, nn.Module):
             raise ValueError(f"model must be a torch.nn.Module, not {type(model).__name__}")
         self.shape = checked_shape(input_shape)
-        self.model, self.original = float64_copy(model)
+        self.source = model
+        self.model, self.original = float64_copy(model, narrow)
+        self.widened_float32 = False
         self.takes_batches = True
         self._single: list[torch.Size] = []  # the outputs' shapes for a batch of one
         # In training mode, spectral_norm moves these vectors on every call.
@@ -101,6 +105,9 @@ def capture(replica: Replica) -> Graph:
     generator = torch.Generator().manual_seed(0)
     x = torch.randn(3, math.prod(replica.shape), dtype=torch.float64, generator=generator)
     graph = _record(replica, x[0].reshape(1, *replica.shape).clone())
+    if narrow := _narrow_buffers(replica.source):
+        # The copy has widened them. This run is refused if the model rounds through one.
+        _record(Replica(replica.source, replica.shape, narrow), x[0].reshape(1, *replica.shape).clone())
     x *= torch.tensor([[1.0], [1e-2], [1e2]])
     alone = torch.cat([replica(row[None]) for row in x])
     if not alone[0].isfinite().all():
@@ -124,6 +131,12 @@ def capture(replica: Replica) -> Graph:
             "Check that input_shape has no batch axis"
         )
     return graph
+
+
+def _narrow_buffers(model: nn.Module) -> list[str]:
+    """The buffers below float32, unless the parameters show that theirs is the model's own precision."""
+    own = {parameter.dtype for parameter in model.parameters()}
+    return [name for name, buffer in model.named_buffers() if is_narrow(buffer) and buffer.dtype not in own]
 
 
 def agree(values: list[Tensor], outputs: Tensor) -> bool:
@@ -158,6 +171,7 @@ def _record(replica: Replica, x: Tensor) -> Graph:
     if any(recorder.tape.varies(vector) for vector, _ in replica.vectors):
         raise UnsupportedModel("the model keeps state between calls: it writes its input to a buffer")
     recorder.tape.name = "output"
+    replica.widened_float32 = recorder.widened_float32
     try:
         return pruned(recorder.tape.graph, recorder.tape.read(*_outputs(result)))
     except Refusal as reason:

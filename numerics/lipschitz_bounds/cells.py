@@ -31,7 +31,8 @@ class _Numbers:
 class Cells:
     """The cells of a graph of affine maps and hinges. `left` and `settled` have one entry for each hinge."""
 
-    def __init__(self, graph: Graph, ball: Ball | None) -> None:
+    def __init__(self, graph: Graph, ball: Ball | None, any_biases: bool = False) -> None:
+        self.any_biases = any_biases
         self.graph, size = graph, graph[0].size
         gates = [node for node in graph if isinstance(node, Gate)]
         hinges = [node.activation for node in gates if isinstance(node.activation, Hinge)]
@@ -124,6 +125,8 @@ class Cells:
 
     def excludes(self, pattern: np.ndarray, conflict: np.ndarray) -> bool:
         """Whether the constraints in the mask `conflict` prove that `pattern` holds on no open set."""
+        if self.any_biases:
+            return False
         (places,) = conflict.nonzero()
         signs = self._signs(pattern[None])[0, places]
         if not len(places) or not signs.all():

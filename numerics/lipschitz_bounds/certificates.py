@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 
 import nets
+from numerics.devices import cpu_by_default
 
 from . import branching, ornn
-from .bracket import CERTIFICATE_FORMAT, Certificate, InvalidCertificate
+from .bracket import ANY_BIASES_FORMAT, CERTIFICATE_FORMAT, Certificate, InvalidCertificate
 from .budget import finish
 from .capture import Replica, capture, checked_shape
 from .local import Ball, narrowed
@@ -23,7 +24,7 @@ from .regions import Region
 AGREEMENT = 1e-6
 
 
-def certificate(proof: Proof, shape: tuple[int, ...], ball: Ball | None) -> Certificate:
+def certificate(proof: Proof, shape: tuple[int, ...], ball: Ball | None, any_biases: bool) -> Certificate:
     """What the searches chose: the level of each norm, the regions' multipliers, and the branches."""
     arrays = {f"multipliers_{k}": found.multipliers for k, found in enumerate(proof.regions.values())}
     arrays |= proof.tree() if proof.method == "branch and bound" else {}
@@ -37,6 +38,8 @@ def certificate(proof: Proof, shape: tuple[int, ...], ball: Ball | None) -> Cert
         "levels": [proof.levels[operator] for operator in proof.operators],
         "regions": [list(region) for region in proof.regions],
     }
+    if any_biases:
+        metadata |= {"format": ANY_BIASES_FORMAT, "any_biases": True}
     return Certificate(metadata, {name: array.numpy().copy() for name, array in arrays.items()})
 
 
@@ -51,17 +54,25 @@ def recheck(model: nn.Module, certificate: Certificate) -> float:
     """
     metadata = certificate.metadata
     version, claimed = metadata.get("format"), metadata.get("upper")
-    if version != CERTIFICATE_FORMAT:
+    if version not in (CERTIFICATE_FORMAT, ANY_BIASES_FORMAT):
         raise InvalidCertificate(
-            f"the certificate has format {version!r}, and this lemmacheck reads format {CERTIFICATE_FORMAT}; "
+            f"the certificate has format {version!r}, and this lemmacheck reads up to {ANY_BIASES_FORMAT}; "
             "upgrade lemmacheck, or certify the model again"
+        )
+    if (version == ANY_BIASES_FORMAT) != certificate.any_biases or (
+        certificate.any_biases and metadata.get("kind") != "graph"
+    ):
+        raise InvalidCertificate(
+            f"the certificate is malformed: format {ANY_BIASES_FORMAT} goes with `any_biases`"
         )
     if not _is_number(claimed) or metadata.get("kind") not in ("graph", "ornn"):
         raise InvalidCertificate("the certificate is malformed: it needs a number `upper` and a known `kind`")
     if metadata["kind"] == "graph":
-        upper = _recheck_graph(model, certificate)
+        with cpu_by_default(), torch.autocast("cpu", enabled=False):
+            upper = _recheck_graph(model, certificate)
     elif isinstance(model, nets.ORNN):
-        upper = ornn.recheck(model, certificate)
+        with cpu_by_default():
+            upper = ornn.recheck(model, certificate)
     else:
         raise InvalidCertificate(f"the certificate is for an ORNN, but the model is a {type(model).__name__}")
     if not upper <= claimed * (1 + AGREEMENT):
@@ -70,6 +81,13 @@ def recheck(model: nn.Module, certificate: Certificate) -> float:
             "it was made for other weights, or was altered"
         )
     return upper
+
+
+def for_any_biases(certificate: Certificate) -> Certificate:
+    """The part of a graph's evidence that does not rest on its biases, with no bound stated."""
+    metadata = {**certificate.metadata, "format": ANY_BIASES_FORMAT, "any_biases": True, "upper": math.inf}
+    arrays = {name: array for name, array in certificate.arrays.items() if name != "splits"}
+    return Certificate(metadata, arrays)
 
 
 def _is_number(value: object) -> TypeGuard[float]:
@@ -88,14 +106,18 @@ def _recheck_graph(model: nn.Module, certificate: Certificate) -> float:
             name: torch.from_numpy(np.array(array, np.float64)) for name, array in certificate.arrays.items()
         }
         ball = Ball.checked(arrays.get("center"), certificate.metadata["radius"], replica.shape)
-        return _replay(Proof(narrowed(graph, ball) if ball else graph), ball, certificate.metadata, arrays)
+        any_biases = certificate.any_biases
+        proof = Proof(narrowed(graph, ball) if ball and not any_biases else graph)
+        return _replay(proof, ball, any_biases, certificate.metadata, arrays)
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise InvalidCertificate(
             f"the certificate is malformed, or was made for another model ({type(error).__name__}: {error})"
         ) from error
 
 
-def _replay(proof: Proof, ball: Ball | None, metadata: Any, arrays: dict[str, Tensor]) -> float:
+def _replay(
+    proof: Proof, ball: Ball | None, any_biases: bool, metadata: Any, arrays: dict[str, Tensor]
+) -> float:
     if len(metadata["levels"]) != len(proof.operators):
         raise ValueError(f"it covers {len(metadata['levels'])} linear maps, not {len(proof.operators)}")
     for operator, level in zip(proof.operators, metadata["levels"], strict=True):
@@ -107,4 +129,7 @@ def _replay(proof: Proof, ball: Ball | None, metadata: Any, arrays: dict[str, Te
         if multipliers.shape != (sum(len(centre) for centre, _ in chain.sectors),):
             raise ValueError(f"multipliers_{number} has the wrong shape")
         proof.add_region(region, float(finish(verify(chain, multipliers))[0].max()), multipliers, "recheck")
-    return min(proof.upper, branching.replay(proof.graph, ball, arrays) if "splits" in arrays else math.inf)
+    return min(
+        proof.upper,
+        branching.replay(proof.graph, ball, any_biases, arrays) if "splits" in arrays else math.inf,
+    )

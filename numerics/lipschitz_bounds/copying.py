@@ -5,7 +5,7 @@ read stale values of its own. Such functions are bound to the copy here, and `Or
 """
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from types import BuiltinMethodType, CellType, FunctionType, MethodType
@@ -14,10 +14,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from numerics.devices import FaultyCopy, check_copy, cpu_copy
+
 from .bracket import UnsupportedModel
-from .tape import address
+from .tape import address, is_narrow
 
 MAX_PARAMETERS = 150_000_000
+# deepcopy takes six frames for each level of modules, and Python allows 1,000.
+MAX_NESTING = 128
 
 
 class Original:
@@ -57,26 +61,27 @@ def _identities(container: Any) -> list[int]:
     ]
 
 
-def float64_copy(model: nn.Module) -> tuple[nn.Module, Original]:
-    """The copy, on the CPU and with its hooks; and what it must not touch."""
-    named = [*model.named_parameters(), *model.named_buffers()]
-    _check(named)
-    loose = [
-        value for module in model.modules() for value in vars(module).values() if isinstance(value, Tensor)
-    ]
-    tensors = [*(tensor for _, tensor in named), *loose]
+def float64_copy(model: nn.Module, narrow: Collection[str] = ()) -> tuple[nn.Module, Original]:
+    """The copy, on the CPU and with its hooks; and what it must not touch.
+
+    The buffers named in `narrow` keep their type. So do plain attributes narrower than float32, which
+    `model.double()` leaves alone.
+    """
+    _check_nesting(model)
+    registered = dict([*model.named_parameters(), *model.named_buffers()])
+    _check(list(registered.items()))
+    loose = _loose_tensors(model)
+    tensors = [*registered.values(), *loose.values()]
+    kept = {*narrow, *(name for name, tensor in loose.items() if is_narrow(tensor))}
     copies: dict[int, Any] = {}
-    for tensor in tensors:
-        wide = tensor.detach().to("cpu", torch.float64 if tensor.is_floating_point() else None, copy=True)
-        copies[id(tensor)] = nn.Parameter(wide, False) if isinstance(tensor, nn.Parameter) else wide
     try:
-        with torch.no_grad():
-            twin = copy.deepcopy(model, copies)
-    except Exception as error:
-        raise UnsupportedModel(f"the model cannot be copied by copy.deepcopy: {error}") from error
-    for module in twin.modules():
-        if isinstance(module, torch.jit.ScriptModule):  # It copies its tensors itself, as they are.
-            module.cpu().double()
+        for name, tensor in (loose | registered).items():
+            wide = cpu_copy(tensor, name)
+            copied = wide.to(tensor.dtype) if name in kept else wide
+            copies[id(tensor)] = nn.Parameter(copied, False) if isinstance(tensor, nn.Parameter) else copied
+        twin = _deep_copy(model, copies)
+    except FaultyCopy as error:
+        raise UnsupportedModel(str(error)) from None
     parts = [*tensors, *copies.pop(id(copies), [])]  # That is where deepcopy keeps all that it has copied.
     seen: list[Any] = []
     for container in list(_containers(copies.values())):
@@ -84,6 +89,39 @@ def float64_copy(model: nn.Module) -> tuple[nn.Module, Original]:
             if (bound := _rebound(value, copies, seen)) is not value:
                 container[key] = bound
     return twin, Original(parts)
+
+
+def _deep_copy(model: nn.Module, copies: dict[int, Any]) -> nn.Module:
+    """A copy with the tensors `copies`. Modules that copy their own, as scripted ones do, are checked."""
+    given = {id(tensor) for tensor in copies.values()}
+    try:
+        with torch.no_grad():
+            twin = copy.deepcopy(model, copies)
+    except Exception as error:
+        raise UnsupportedModel(f"the model cannot be copied by copy.deepcopy: {error}") from error
+    for module in twin.modules():
+        if isinstance(module, torch.jit.ScriptModule):
+            module.cpu().double()
+    originals = dict([*model.named_parameters(), *model.named_buffers()])
+    for name, tensor in [*twin.named_parameters(), *twin.named_buffers()]:
+        if id(tensor) not in given and name in originals:
+            check_copy(tensor, originals[name], name)
+    return twin
+
+
+def _loose_tensors(model: nn.Module) -> dict[str, Tensor]:
+    """The tensors that modules hold as plain attributes."""
+    return {
+        f"{prefix}.{name}".lstrip("."): value
+        for prefix, module in model.named_modules()
+        for name, value in vars(module).items()
+        if isinstance(value, Tensor)
+    }
+
+
+def _check_nesting(model: nn.Module) -> None:
+    if any(name.count(".") >= MAX_NESTING for name, _ in model.named_modules()):
+        raise ValueError(f"the model's modules are nested too deeply: the limit is {MAX_NESTING} levels")
 
 
 def _check(named: list[tuple[str, Tensor]]) -> None:

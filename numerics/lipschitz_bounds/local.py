@@ -3,7 +3,10 @@
 from dataclasses import dataclass, replace
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
+
+from numerics.devices import cpu_float64
 
 from .ellipsoid import sweep
 from .graph import Affine, Gate, Graph, Node, apply, evaluate
@@ -24,14 +27,17 @@ class Ball:
     radius: float
 
     @classmethod
-    def checked(cls, center: object, radius: float | None, shape: tuple[int, ...]) -> "Ball | None":
+    def checked(
+        cls, center: Tensor | ArrayLike | None, radius: float | None, shape: tuple[int, ...]
+    ) -> "Ball | None":
         """The ball that the user's options describe, or None for the whole space."""
         if center is None and radius is None:
             return None
         if center is None or radius is None:
             raise ValueError("a local bound needs both center and radius")
         try:
-            length, point = float(radius), torch.as_tensor(center, dtype=torch.float64, device="cpu").detach()
+            length = float(radius)
+            point = cpu_float64(center, "center")
         except (TypeError, OverflowError, RuntimeError) as error:
             raise ValueError(
                 f"center must be an array of real numbers, and radius a number: {error}"

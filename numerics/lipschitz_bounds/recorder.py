@@ -17,7 +17,7 @@ from .activations import Activation
 from .bracket import UnsupportedModel
 from .copying import Original
 from .rules import BATCH_STATISTICS, RULES, Arguments
-from .tape import Refusal, Tape, address
+from .tape import Refusal, Tape, address, is_narrow
 
 # Operations that only copy entries. They are run on the entries' numbers too, in the arguments named DATA.
 MOVES = {
@@ -51,7 +51,14 @@ SHARED_STATE = (
 
 
 class Float64(TorchDispatchMode):
-    """Keeps a run in float64, also where the model makes, casts or closes over float32 tensors."""
+    """Keeps a run in float64, also where the model makes, casts or closes over float32 tensors.
+
+    What the model keeps in a narrower type stays in it, so that its rounding is seen.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.widened_float32 = False
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -67,10 +74,15 @@ class Float64(TorchDispatchMode):
                 return self.run(func, args, kwargs)
             if kwargs.get("dtype") == torch.float32:
                 kwargs["dtype"] = torch.float64
+                self.widened_float32 = True
+            if _gives_narrow(func, args, kwargs):
+                return self.run(func, args, kwargs)
             written = int(func.overloadpacket.__name__.endswith("_"))
-            args = (*args[:written], *tree_map_only(Tensor, _widened, args[written:]))
+            args = (*args[:written], *tree_map_only(Tensor, self._widened, args[written:]))
             result = self.run(func, args, kwargs)
-            return result if func._schema.is_mutable else tree_map_only(Tensor, _widened, result)
+            if func._schema.is_mutable or is_narrow(result):
+                return result
+            return tree_map_only(Tensor, self._widened, result)
 
     def inspect(self, func: Any, args: Any, kwargs: Arguments) -> None:
         """See an operation's arguments before they are widened."""
@@ -78,9 +90,19 @@ class Float64(TorchDispatchMode):
     def run(self, func: Any, args: Any, kwargs: Arguments) -> Any:
         return func(*args, **kwargs)
 
+    def _widened(self, tensor: Tensor) -> Tensor:
+        self.widened_float32 |= tensor.dtype == torch.float32
+        return tensor.double() if tensor.is_floating_point() else tensor
 
-def _widened(tensor: Tensor) -> Tensor:
-    return tensor.double() if tensor.is_floating_point() else tensor
+
+def _gives_narrow(func: Any, args: Any, kwargs: Arguments) -> bool:
+    """Whether a narrow operand decides the result's type, as it does beside a float64 without axes."""
+    if func._schema.is_mutable or not any(map(is_narrow, tree_leaves(args))):
+        return False
+    try:
+        return any(map(is_narrow, tree_leaves(func(*args, **kwargs))))
+    except RuntimeError:
+        return False  # It needs operands of one type, which widening gives it.
 
 
 class Recorder(Float64):
@@ -104,6 +126,10 @@ class Recorder(Float64):
             written = bool(entry.alias_info and entry.alias_info.is_write)
             if any(self.original.forbids(leaf, written=written) for leaf in tree_leaves(value)):
                 self.refuse(func.overloadpacket.__name__, SHARED_STATE)
+        for leaf in tree_leaves((args, kwargs)):
+            # Widening such a view would make a copy that passes for a constant.
+            if self.tape.varies(leaf) and leaf.is_floating_point() and leaf.dtype != torch.float64:
+                self.refuse(func.overloadpacket.__name__, f"it reads the input's raw bits as {leaf.dtype}")
 
     def run(self, func: Any, args: Any, kwargs: Arguments) -> Any:
         if torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), COMPOSITE):
@@ -142,6 +168,7 @@ class Recorder(Float64):
         tape = self.tape
         result = operation(**arguments)
         value, *extras = result if isinstance(result, tuple) else (result,)
+        tape.check_room(value.numel())
         if value.numel():
             if tape.operation in MOVES:
                 numbers = self._move(operation, arguments)
@@ -208,6 +235,10 @@ class Guard(TorchFunctionMode):
         arguments = [*args, *(kwargs or {}).values()]
         if name in ESCAPES and any(map(recorder.tape.varies, tree_leaves(arguments))):
             recorder.refuse(name.strip("_"), ESCAPED)
+        # Autocast passes over float64, but would round what the model itself has in float32.
+        is_cast = recorder.widened_float32 and torch.is_autocast_enabled("cpu")
+        if is_cast and any(map(recorder.tape.varies, tree_leaves(arguments))):
+            recorder.refuse(name.strip("_"), "autocast may round its float32 operands to half precision")
         result = func(*args, **(kwargs or {}))
         # Constructors such as torch.tensor read the entries of a list behind the recorder's back.
         listed = tree_leaves([argument for argument in arguments if isinstance(argument, list | tuple)])

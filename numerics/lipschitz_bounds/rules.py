@@ -187,6 +187,8 @@ def _activation(tape: Tape, options: Arguments, shape: Shape) -> Activation:
             return Activation(lambda z: z - z.clamp(-width, width), [-width, width])
         case "softplus", {"threshold": level} if level < 20:
             raise Refusal(f"it jumps where it turns linear, at {level}; keep the threshold at 20 or more")
+        case "sin" | "cos", _:
+            return activations.Wave(getattr(torch, tape.operation), [])
         case "log_sigmoid_forward", _:
             return activations.smooth("log_sigmoid", {})
     return activations.smooth(tape.operation, options)

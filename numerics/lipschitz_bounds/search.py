@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 import nets
+from numerics.devices import cpu_by_default, cpu_float64
 
 from . import branching, ornn
 from .ascent import Ascent
@@ -35,6 +36,7 @@ def lipschitz(
     tolerance: float = 1e-4,
     seed: int = 0,
     reproducible: bool = False,
+    any_biases: bool = False,
 ) -> Bracket:
     """Bracket the least L with |f(x) - f(y)| <= L |x - y| in l2, for inputs of `input_shape` (no batch axis).
 
@@ -42,7 +44,8 @@ def lipschitz(
     have passed, upper <= (1 + `tolerance`) lower, or no method has anything left to try. With `center` and
     `radius`, x and y range over that ball only. With `reproducible`, `seconds` counts estimated work and not
     the clock, so that the result does not depend on the machine's load. For a `nets.ORNN`, x and y are
-    operators in the unit ball of the operator norm.
+    operators in the unit ball of the operator norm. With `any_biases`, the upper bound holds whatever values
+    the biases take, and the lower one is for those that the model has.
 
     The model is taken in the mode that it is in, and is left unchanged. `UnsupportedModel` names any
     operation for which no sound bound is known.
@@ -61,27 +64,31 @@ def lipschitz(
     if isinstance(model, nets.ORNN):
         if shape != (model.n, model.n):
             raise ValueError(f"input_shape must be {(model.n, model.n)} for this ORNN, not {shape}")
-        middle = None if center is None else torch.as_tensor(center, dtype=torch.float64)
-        return ornn.bracket(
-            model,
-            seconds=seconds,
-            center=middle,
-            radius=radius,
-            tolerance=tolerance,
-            seed=seed,
-            reproducible=reproducible,
-        )
-    ball = Ball.checked(center, radius, shape)
-    with torch.no_grad(), torch.autocast("cpu", enabled=False):
-        return _bracket(Replica(model, shape), ball, budget, tolerance, seed)
+        if any_biases:
+            raise ValueError("an ORNN's slope grows with its biases, so no bound holds for all of them")
+        with cpu_by_default():
+            return ornn.bracket(
+                model,
+                seconds=seconds,
+                center=None if center is None else cpu_float64(center, "center"),
+                radius=radius,
+                tolerance=tolerance,
+                seed=seed,
+                reproducible=reproducible,
+            )
+    with cpu_by_default(), torch.no_grad(), torch.autocast("cpu", enabled=False):
+        ball = Ball.checked(center, radius, shape)
+        return _bracket(Replica(model, shape), ball, any_biases, budget, tolerance, seed)
 
 
-def _bracket(replica: Replica, ball: Ball | None, budget: Budget, tolerance: float, seed: int) -> Bracket:
+def _bracket(
+    replica: Replica, ball: Ball | None, any_biases: bool, budget: Budget, tolerance: float, seed: int
+) -> Bracket:
     graph = capture(replica)
-    proof, witness = Proof(narrowed(graph, ball) if ball else graph), Witness(graph, ball)
+    proof, witness = Proof(narrowed(graph, ball) if ball and not any_biases else graph), Witness(graph, ball)
     ascent = Ascent(witness, seed)
     finish(ascent.start())
-    budget.jobs += _jobs(proof, witness, tolerance, seed)
+    budget.jobs += _jobs(proof, witness, any_biases, tolerance, seed)
     budget.jobs.append(Job(ascent.run(lambda: len(budget.jobs) == 1), 1.0, head_start=6e8))
     budget.run(
         lambda: proof.upper <= witness.quotient * (1 + tolerance), 8 * (witness.flops + witness.overhead)
@@ -97,15 +104,15 @@ def _bracket(replica: Replica, ball: Ball | None, budget: Budget, tolerance: flo
         upper=proof.upper,
         witness=(first.clone(), second.clone()),
         method=proof.method,
-        guarantee=_guarantee(graph, replica, ball),
-        certificate=certificate(proof, replica.shape, ball),
+        guarantee=_guarantee(graph, replica, ball, any_biases),
+        certificate=certificate(proof, replica.shape, ball, any_biases),
         layers=_layers(proof, values),
         bounds=dict(proof.history),
         seconds=budget.elapsed,
     )
 
 
-def _jobs(proof: Proof, witness: Witness, tolerance: float, seed: int) -> list[Job]:
+def _jobs(proof: Proof, witness: Witness, any_biases: bool, tolerance: float, seed: int) -> list[Job]:
     """The searches that apply to this graph, besides the ascent, with their shares of the time."""
     jobs, chains = [Job(proof.sharpen_all(), 1.0)], proof.chains()
     for region, chain in chains.items():
@@ -116,7 +123,7 @@ def _jobs(proof: Proof, witness: Witness, tolerance: float, seed: int) -> list[J
     if branching.applies(proof.graph):
         # Few hinges let branch and bound close the bracket; with many it only nibbles.
         share = 6.0 if branching.open_hinges(proof.graph) <= 32 else 1.5
-        jobs.append(Job(branching.Tree(proof, witness, tolerance).run(), share))
+        jobs.append(Job(branching.Tree(proof, witness, tolerance, any_biases).run(), share))
         jobs.append(Job(walk(proof.graph, witness, seed), 2.0))
     return jobs
 
@@ -133,13 +140,21 @@ def _layers(proof: Proof, values: list[Tensor]) -> tuple[Layer, ...]:
     return tuple(layers)
 
 
-def _guarantee(graph: Graph, replica: Replica, ball: Ball | None) -> str:
+def _guarantee(graph: Graph, replica: Replica, ball: Ball | None, any_biases: bool) -> str:
     domain = f"within {ball.radius:.17g} of the centre" if ball else f"of shape {replica.shape}"
     text = (
         f"For all inputs x and y {domain}, ‖f(x) − f(y)‖ ≤ upper · ‖x − y‖ in the Euclidean norm. "
         "Here f is the model with its weights in float64, run in exact arithmetic. "
         "Rounding in the proof is accounted for; rounding when the model itself runs is not."
     )
+    if any_biases:
+        text += (
+            " The upper bound holds for all biases. The lower bound is for those that the model was given."
+        )
+    if replica.widened_float32:
+        text += (
+            " What the model casts to float32, or keeps in it, is taken in float64, without that rounding."
+        )
     if any(node.operation == "softplus" for node in graph):
         text += " Softplus is the smooth function, without PyTorch's switch to the identity far from zero."
     if replica.drifts:

@@ -17,6 +17,8 @@ from .graph import Affine, Gate, Graph, Maximum, Node
 from .operators import Operator, Sparse
 
 MAX_ENTRIES = 60_000_000
+# Each operation costs a few milliseconds before any search, whatever its size.
+MAX_NODES = 20_000
 
 
 class Refusal(Exception):
@@ -28,6 +30,11 @@ def address(value: object) -> int:
     if not isinstance(value, Tensor) or value.layout != torch.strided or not value.numel():
         return 0
     return value.untyped_storage().data_ptr()
+
+
+def is_narrow(value: object) -> bool:
+    """Whether `value` is a tensor of a floating type below float32, such as float16 or bfloat16."""
+    return isinstance(value, Tensor) and value.is_floating_point() and value.element_size() < 4
 
 
 class Tape:
@@ -120,11 +127,17 @@ class Tape:
         """Add the maxima of `source` over `windows` (entries, window)."""
         return self._append(Maximum(self.name, self.operation, tuple(shape), (source,), windows))
 
-    def _append(self, node: Node) -> int:
-        if self._starts[-1] + node.size > MAX_ENTRIES:
+    def check_room(self, size: int) -> None:
+        """Refuse a node of `size` entries if it would pass a limit."""
+        if self._starts[-1] + size > MAX_ENTRIES:
             raise Refusal(
                 f"one pass holds over {MAX_ENTRIES:,} values, which is too large; try a smaller input"
             )
+        if len(self.graph) > MAX_NODES:
+            raise Refusal(f"one pass takes over {MAX_NODES:,} operations, which is too many")
+
+    def _append(self, node: Node) -> int:
+        self.check_room(node.size)
         self.graph.append(node)
         self._starts.append(self._starts[-1] + node.size)
         return len(self.graph) - 1

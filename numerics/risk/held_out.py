@@ -60,7 +60,9 @@ def _as_stored(limit: float, losses: Any) -> float:
 def loss_vector(losses: Any) -> NDArray[np.float64]:
     """`losses` (a sequence, array or tensor, with one entry for each point) as a float64 vector."""
     if hasattr(losses, "detach"):
-        losses = losses.detach().cpu().double()
+        from numerics.devices import cpu_float64  # Losses in an array need no torch.
+
+        losses = cpu_float64(losses, "the losses")
     values = np.asarray(losses, dtype=np.float64)
     if values.size == 0:
         raise ValueError("there are no losses: give at least one")

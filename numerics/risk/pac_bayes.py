@@ -16,6 +16,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from numerics.devices import cpu_copy, cpu_float64
 from numerics.risk.held_out import check_level, kl_inverse, risk_bound
 
 # The noise levels on offer, relative to the root mean square of the prior's parameters.
@@ -71,11 +72,11 @@ def pac_bayes_bound(
     def draw(noise: float) -> float:
         """The clipped mean loss of one noisy network on random points: its mean is the sample risk."""
         noisy = {
-            name: value + noise * torch.randn(value.shape, generator=generator, dtype=value.dtype).to(value)
-            for name, value in model.named_parameters()
+            name: value + noise * _normal_like(value, generator) for name, value in model.named_parameters()
         }
-        chosen = torch.randint(len(inputs), (_POINTS_PER_DRAW,), generator=generator)
-        losses = loss(torch.func.functional_call(model, noisy, (inputs[chosen],)), targets[chosen]).double()
+        chosen = torch.randint(len(inputs), (_POINTS_PER_DRAW,), generator=generator, device="cpu")
+        outputs = torch.func.functional_call(model, noisy, (inputs[chosen],))
+        losses = cpu_float64(loss(outputs, targets[chosen]), "the losses")
         if losses.shape != chosen.shape:
             raise ValueError(f"loss must give one value per pair, but gave shape {tuple(losses.shape)}")
         return min(float(losses.nan_to_num(nan=loss_max).clamp(0, loss_max).mean()), loss_max)
@@ -95,6 +96,11 @@ def pac_bayes_bound(
     return bound(noise, risk_bound(sampled, loss_max, 1 - failure * _SAMPLING_SHARE))
 
 
+def _normal_like(tensor: Tensor, generator: torch.Generator) -> Tensor:
+    """Standard normal numbers, drawn on the CPU so that the seed means the same on every device."""
+    return torch.randn(tensor.shape, generator=generator, dtype=tensor.dtype, device="cpu").to(tensor.device)
+
+
 def _compare(model: nn.Module, prior: nn.Module) -> tuple[float, float]:
     """The distance between the two parameter vectors, and a scale that depends on the prior alone."""
     after, before = dict(model.named_parameters()), dict(prior.named_parameters())
@@ -104,13 +110,15 @@ def _compare(model: nn.Module, prior: nn.Module) -> tuple[float, float]:
         raise ValueError("the prior shares its memory with the model: copy.deepcopy it before the training")
     fixed = _not_randomised(prior)
     for name, value in _not_randomised(model).items():
-        if not (name in fixed and value.equal(fixed[name].to(value))):
+        if not (
+            name in fixed and cpu_copy(value, name).equal(cpu_copy(fixed[name].cpu().to(value.dtype), name))
+        ):
             raise ValueError(
                 f"the tensor {name} differs from the prior's, and only parameters are randomised: "
                 "freeze it (BatchNorm in eval mode) while training on these pairs"
             )
     start, end = (
-        torch.cat([side[name].detach().double().ravel() for name in after]) for side in (before, after)
+        torch.cat([cpu_float64(side[name], name).ravel() for name in after]) for side in (before, after)
     )
     if not (start.isfinite().all() and end.isfinite().all()):
         raise ValueError("the model or the prior has a parameter that is NaN or infinite")

@@ -6,7 +6,7 @@ from pathlib import Path
 from torch import nn
 
 from lemmacheck.certification.sources import chains, checkpoints, factories
-from lemmacheck.certification.sources.loaded import Loaded
+from lemmacheck.certification.sources.loaded import Loaded, required_shape
 from lemmacheck.extras import require
 from nets import ORNN
 from numerics.lipschitz_bounds.capture import Replica
@@ -21,6 +21,7 @@ class Source:
     weights_key: str | None = None
     activation: str | None = None
     padding: str | None = None
+    zero_biases: bool = False
 
     @property
     def file(self) -> Path:
@@ -56,15 +57,9 @@ class Source:
 
             return onnx_graph.load(self.file, input_shape, sample)
         else:
-            model, notes = chains.load(self.file, self.activation, self.padding)
-        input_shape = input_shape or _first_width(model) or sample
-        if input_shape is None:
-            raise ValueError(
-                f"{self.name} does not fix the shape of its input: "
-                "give --input-shape without the batch axis, such as 1,33,33"
-            )
+            return chains.load(self.file, self.activation, self.padding, input_shape, sample)
         model.eval()  # An overridden `train` may return nothing.
-        return Loaded(model, input_shape, notes)
+        return Loaded(model, required_shape(input_shape or _first_width(model) or sample, self.name), notes)
 
     def _check_options(self) -> None:
         suffix = self.file.suffix.lower()
@@ -77,8 +72,10 @@ class Source:
             raise ValueError(f"--weights goes with file.py:factory; {self.name} holds its own weights")
         if self.weights_key and not self.weights:
             raise ValueError("--weights-key needs --weights")
-        if (self.activation or self.padding) and suffix not in (".npz", ".mat"):
-            raise ValueError("--activation and --padding apply only to a chain in an .npz or .mat file")
+        if (self.activation or self.padding or self.zero_biases) and suffix not in (".npz", ".mat"):
+            raise ValueError(
+                "--activation, --padding and --zero-biases apply only to a chain in an .npz or .mat file"
+            )
 
     def _from_factory(self) -> tuple[nn.Module, list[str]]:
         model = factories.build(self.file, self._parts[1])

@@ -1,5 +1,6 @@
 """A chain of dense or convolutional layers, from the arrays in an .npz or .mat file."""
 
+import math
 import re
 from itertools import pairwise
 from pathlib import Path
@@ -11,6 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from lemmacheck.certification.archives import listed, read_npz, reading, real_tensor
+from lemmacheck.certification.sources.loaded import Loaded, required_shape
+from numerics.lipschitz_bounds.copying import MAX_PARAMETERS
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid, "gelu": nn.GELU, "silu": nn.SiLU}
 PADDINGS = ("valid", "zeros", "replicate", "reflect", "circular")
@@ -20,14 +23,24 @@ _NAMES = (rf"(?P<stem>){_ROLE}[._]?(?P<number>\d+)", rf"(?P<stem>\D*)(?P<number>
 _LAYOUT = "name them W0, b0, W1, b1, ... or layer1.weight, layer1.bias, ..."
 
 
-def load(path: Path, activation: str | None, padding: str | None) -> tuple[nn.Sequential, list[str]]:
-    """The chain in float64, and notes on what the file leaves open."""
+def load(
+    path: Path,
+    activation: str | None,
+    padding: str | None,
+    input_shape: tuple[int, ...] | None,
+    sample: tuple[int, ...] | None,
+) -> Loaded:
+    """The chain in float64. Without an `input_shape`, its own is used, or else `sample`: that of the data."""
     activation = activation or "relu"
     if activation not in ACTIVATIONS or padding not in (None, *PADDINGS):
         raise ValueError(f"--activation is one of {listed(ACTIVATIONS)}; --padding one of {listed(PADDINGS)}")
-    arrays = _read_mat(path) if path.suffix.lower() == ".mat" else read_npz(path)
+    is_matlab = path.suffix.lower() == ".mat"
+    arrays = _read_mat(path) if is_matlab else read_npz(path)
     order = _ordered(arrays, path)
+    _check_count(sum(array.size for array in arrays.values()), path)
     tensors = {name: real_tensor(array, f"{name} in {path}") for name, array in arrays.items()}
+    if is_matlab:
+        tensors |= _with_trailing_axes({name: tensors[name] for name, _ in order}, input_shape or sample)
     layers = [(name, tensors[name], tensors[bias] if bias else None) for name, bias in order]
     _check_fit({name: weight for name, weight, _ in layers}, path)
     dense = layers[0][1].ndim == 2
@@ -45,11 +58,32 @@ def load(path: Path, activation: str | None, padding: str | None) -> tuple[nn.Se
         else f"convolutions of stride 1 with {padding or 'valid'} padding"
     )
     notes = [f"The file is read as {len(layers)} {kind}, with {activation} between them and none at the end."]
-    if bare := [name for name, _, bias in layers if bias is None]:
-        notes.append(
-            f"There are no biases for {listed(bare)}: they count as zero, and others may change the constant."
-        )
-    return model, notes
+    bare = [name for name, _, bias in layers if bias is None]
+    own_shape = (layers[0][1].shape[1],) if dense else None
+    return Loaded(
+        model.eval(),
+        required_shape(input_shape or own_shape or sample, path),
+        notes,
+        missing_biases=bare,
+        lacks_inner_biases=any(bias is None for _, _, bias in layers[:-1]),
+    )
+
+
+def _check_count(count: int, path: Path) -> None:
+    if count > MAX_PARAMETERS:
+        raise ValueError(f"{path} is too large: {count:,} parameters, and the limit is {MAX_PARAMETERS:,}")
+
+
+def _with_trailing_axes(weights: dict[str, Tensor], shape: tuple[int, ...] | None) -> dict[str, Tensor]:
+    """MATLAB drops trailing axes of length 1. The other layers, or the input's `shape`, show how many."""
+    axes = max(weight.ndim for weight in weights.values())
+    channels = next(iter(weights.values())).shape[1:2]
+    # Matrices that fit the input's last axis act on it, as nn.Linear does.
+    if shape and shape[:1] == channels and (axes > 2 or shape[-1:] != channels):
+        axes = max(axes, len(shape) + 1)
+    return {
+        name: weight.reshape(*weight.shape, *[1] * (axes - weight.ndim)) for name, weight in weights.items()
+    }
 
 
 def _read_mat(path: Path) -> dict[str, np.ndarray]:
@@ -63,6 +97,7 @@ def _read_mat(path: Path) -> dict[str, np.ndarray]:
         biases = _cells(variables.pop("biases"), 1, f"biases in {path}") if "biases" in variables else []
         variables |= {f"W{index}": weight for index, weight in enumerate(weights)}
         variables |= {f"b{index}": bias for index, bias in enumerate(biases)}
+    _check_count(sum(math.prod(value.shape) for value in variables.values()), path)
     return {
         name: value.toarray() if scipy.sparse.issparse(value) else value for name, value in variables.items()
     }

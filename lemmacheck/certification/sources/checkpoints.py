@@ -17,19 +17,24 @@ from lemmacheck.certification.archives import listed, read_npz, reading
 State = dict[str, Any]
 
 # What training scripts put beside the weights: their arguments, and scores as NumPy numbers.
+_NUMPY_SCALAR = np.float64(0).__reduce__()[0]
 _HARMLESS: list[Any] = [
     argparse.Namespace,
-    np.float64(0).__reduce__()[0],
+    _NUMPY_SCALAR,
+    (_NUMPY_SCALAR, "numpy.core.multiarray.scalar"),  # torch matches by name, and this is NumPy 1's.
     np.dtype,
-    *(type(np.dtype(name)) for name in ("float32", "float64", "int64")),
+    *{type(np.dtype(code)) for code in "?efd" + np.typecodes["AllInteger"]},
 ]
+# Weights are sought this deep in a checkpoint, and among this many entries of its dictionaries and lists.
+MAX_NESTING = 3
+MAX_ENTRIES = 3_000_000
 
 
 def restore(model: nn.Module, path: Path, key: str | None) -> list[str]:
     """Load every weight of `model` from `path`, or from its part `key`. Returns notes for the report."""
     own = model.state_dict(keep_vars=True)
     names = {_unwrapped(name): name for name in own}
-    where, state = _choose(dict(_tables(_read(path))), set(names), key, path)
+    where, state = _choose(_tables(_read(path), path), set(names), key, path)
     state = {names.get(name, name): value for name, value in state.items()}
     for name, value in state.items():
         _check_values(value, own.get(name), f"{name} in {path}")
@@ -73,21 +78,35 @@ def _read(path: Path) -> object:
     )
 
 
-def _tables(content: object, where: str = "", depth: int = 0) -> Iterator[tuple[str, State]]:
+def _tables(content: object, path: Path) -> dict[str, State]:
     """Every dictionary of tensors in a checkpoint, under its dotted path."""
+    tables = {}
+    entries = 0
+    for where, container in _containers(content):
+        entries += len(container)
+        if entries > MAX_ENTRIES:
+            raise ValueError(
+                f"{path} holds over {MAX_ENTRIES:,} entries in dictionaries and lists: save the weights alone"
+            )
+        table = {
+            _unwrapped(str(name)): value
+            for name, value in container.items()
+            if isinstance(value, Tensor) or str(name).endswith("_extra_state")
+        }
+        if table:
+            tables[where] = table
+    return tables
+
+
+def _containers(content: object, where: str = "", depth: int = 0) -> Iterator[tuple[str, Mapping[Any, Any]]]:
     if isinstance(content, list | tuple):
         content = dict(enumerate(content))
-    if not isinstance(content, Mapping) or depth > 3:
+    if not isinstance(content, Mapping):
         return
-    table = {
-        _unwrapped(str(name)): value
-        for name, value in content.items()
-        if isinstance(value, Tensor) or str(name).endswith("_extra_state")
-    }
-    if table:
-        yield where, table
-    for name, value in content.items():
-        yield from _tables(value, f"{where}{name}.", depth + 1)
+    yield where, content
+    if depth < MAX_NESTING:
+        for name, value in content.items():
+            yield from _containers(value, f"{where}{name}.", depth + 1)
 
 
 def _unwrapped(name: str) -> str:
@@ -105,7 +124,9 @@ def _choose(tables: dict[str, State], names: set[str], key: str | None, path: Pa
             raise ValueError(f"{path} has no weights under {key!r}; it has {listed(flat)}")
         tables = {prefix: chosen}
     if not tables:
-        raise ValueError(f"{path} holds no named tensors: save model.state_dict()")
+        raise ValueError(
+            f"{path} holds no named tensors within {MAX_NESTING} levels: save model.state_dict()"
+        )
     fitting = {}
     for where, table in tables.items():
         parts = next(iter(table)).split(".")

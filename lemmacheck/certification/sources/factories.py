@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from lemmacheck.certification.archives import listed
+from numerics.devices import check_copy
 
 
 def build(path: Path, name: str) -> nn.Module:
@@ -22,7 +23,7 @@ def build(path: Path, name: str) -> nn.Module:
     if not path.is_file():
         raise ValueError(f"{path} does not exist")
     with torch.random.fork_rng(devices=[]), _siblings_importable(path):
-        torch.manual_seed(0)
+        torch.default_generator.manual_seed(0)  # torch.manual_seed would reseed the GPUs for good.
         with _blaming(path, f"running {path}"):
             module = _imported(path)
         if not hasattr(module, name):
@@ -37,7 +38,19 @@ def build(path: Path, name: str) -> nn.Module:
                 model = model()
     if not isinstance(model, nn.Module):
         raise ValueError(f"{path}:{name} must give a torch.nn.Module, not {type(model).__name__}")
-    return model.cpu()
+    return _on_cpu(model)
+
+
+def _on_cpu(model: nn.Module) -> nn.Module:
+    tensors = [*model.named_parameters(), *model.named_buffers()]
+    elsewhere = {name: tensor.detach() for name, tensor in tensors if not tensor.is_cpu}
+    if empty := [name for name, tensor in elsewhere.items() if tensor.is_meta]:
+        raise ValueError(f"{listed(empty)} of the model have no values: build it on the CPU, not on meta")
+    model.cpu()
+    for name, tensor in [*model.named_parameters(), *model.named_buffers()]:
+        if name in elsewhere:
+            check_copy(tensor, elsewhere[name], name)
+    return model
 
 
 def _imported(path: Path) -> ModuleType:

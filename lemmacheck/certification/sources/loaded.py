@@ -8,9 +8,28 @@ from torch import nn
 
 @dataclass(frozen=True)
 class Loaded:
-    """A model in eval mode. `notes` say what was assumed in reading it; `files` hold external weights."""
+    """A model in eval mode.
+
+    Attributes:
+        notes: what was assumed in reading it.
+        files: those that hold external weights.
+        missing_biases: the layers whose biases the file lacks. The model has zeros there.
+        lacks_inner_biases: whether an activation follows one of those, so that they bear on the slope.
+    """
 
     model: nn.Module
     input_shape: tuple[int, ...]
     notes: list[str]
     files: list[Path] = field(default_factory=list)
+    missing_biases: list[str] = field(default_factory=list)
+    lacks_inner_biases: bool = False
+
+
+def required_shape(shape: tuple[int, ...] | None, model: object) -> tuple[int, ...]:
+    """`shape`, or an error that asks for it."""
+    if shape is None:
+        raise ValueError(
+            f"{model} does not fix the shape of its input: "
+            "give --input-shape without the batch axis, such as 1,33,33"
+        )
+    return shape

@@ -17,10 +17,12 @@ from lemmacheck.certification.sources.loaded import Loaded
 from lemmacheck.certification.sources.onnx_operators import OPERATORS, REAL, STANDARD
 from numerics.lipschitz_bounds import UnsupportedModel
 from numerics.lipschitz_bounds.capture import checked_shape
+from numerics.lipschitz_bounds.tape import MAX_ENTRIES, MAX_NODES
 
 # A later opset may give a known operator a new meaning.
 OPSETS = range(7, 30)
 _MAX_BATCH_ENTRIES = 2**25
+_SETTING_ENTRIES = 64  # Shapes, pads and scales are no longer, and decide the sizes of results.
 _NO_BATCH = "the ONNX input's first axis is not a batch axis: give the whole shape as --input-shape"
 
 
@@ -40,12 +42,13 @@ class Node(nn.Module):
         elif self.kind == "BatchNormalization" and len(self.outputs) > 1:
             raise UnsupportedModel(f"ONNX {self.label} is in training mode: export after model.eval()")
 
-    def forward(self, *inputs: Tensor | None) -> dict[str, Tensor]:
+    def forward(self, *inputs: Tensor | None, rows: int) -> dict[str, Tensor]:
         try:
             result = OPERATORS[self.kind](*inputs, **self.attributes)
         except (ValueError, RuntimeError, TypeError, IndexError) as error:
             raise ValueError(f"ONNX {self.label}: {error}") from error
         results = result if isinstance(result, tuple) else [result]
+        _check_entries(self.label, results[0].numel() // rows)  # Expand takes no memory until it is read.
         return {name: value for name, value in zip(self.outputs, results, strict=False) if name}
 
 
@@ -100,7 +103,7 @@ class Graph(nn.Module):
         nodes: Any = self.children()
         try:
             for node in nodes:
-                values |= node(*(values[name] for name in node.inputs))
+                values |= node(*(values[name] for name in node.inputs), rows=len(x))
             return [values[name] for name in self.results]
         except KeyError as error:
             raise UnsupportedModel(f"the ONNX graph reads {error}, a secondary output of a node") from error
@@ -108,10 +111,9 @@ class Graph(nn.Module):
 
 def load(path: Path, input_shape: tuple[int, ...] | None, sample: tuple[int, ...] | None) -> Loaded:
     """Without an `input_shape`, the graph's own is used, or else `sample`: that of the data."""
-    graph, files = _read(path)
+    file, files = _read(path)
+    graph = file.graph
     notes = ["The ONNX graph is read in real arithmetic: casts between float types do not round."]
-    notes += onnx_patterns.fuse(graph)
-    _check_operators(graph, path)
     stored = {initializer.name for initializer in graph.initializer}
     inputs = [value for value in graph.input if value.name not in stored]
     if len(inputs) != 1:
@@ -126,8 +128,12 @@ def load(path: Path, input_shape: tuple[int, ...] | None, sample: tuple[int, ...
         raise ValueError(
             f"{path} takes inputs of shape {sizes} after the batch axis: give an --input-shape that fits"
         )
-    model = Graph(graph, inputs[0].name)
     x = torch.zeros(3, *checked_shape(shape), dtype=torch.float64)
+    _check_sizes(file, inputs[0].name, (max(declared[0], 1), *shape) if batched else shape)
+    onnx_patterns.modernise(graph, _opset(file))
+    notes += onnx_patterns.fuse(graph)
+    _check_operators(graph, path)
+    model = Graph(graph, inputs[0].name)
     if batched and declared[0] > 1:
         _check_rows(model, declared[0], shape)
     if not (batched and _takes_any_batch(model, x)):
@@ -136,27 +142,38 @@ def load(path: Path, input_shape: tuple[int, ...] | None, sample: tuple[int, ...
     return Loaded(model.eval(), shape, notes, files)
 
 
-def _read(path: Path) -> tuple[onnx.GraphProto, list[Path]]:
+def _read(path: Path) -> tuple[onnx.ModelProto, list[Path]]:
     """The graph, and the files beside `path` that hold its weights."""
     with reading(path, "ONNX"):
         model = onnx.load(path, load_external_data=False)
-        check_size(path, 8 * sum(math.prod(tensor.dims) for tensor in model.graph.initializer))
     tensors = [*model.graph.initializer, *(a.t for node in model.graph.node for a in node.attribute)]
+    check_size(path, 8 * sum(math.prod(tensor.dims) for tensor in tensors))
+    if len(model.graph.node) > MAX_NODES:
+        raise ValueError(f"{path} has {len(model.graph.node):,} nodes, and the limit is {MAX_NODES:,}")
     names = {entry.value for tensor in tensors for entry in tensor.external_data if entry.key == "location"}
     files = [path.parent / name for name in sorted(names)]
     for file in files:
         if not file.exists():
             raise ValueError(f"{path} keeps its weights in {file}, which does not exist: copy it too")
+        if file.is_symlink():
+            raise ValueError(
+                f"{path} keeps its weights in {file}, a symbolic link, which onnx does not follow: "
+                "copy both files to one folder, as cp -L does"
+            )
     with reading(path, f"ONNX with its weights in {listed(files)}"):
         onnx.load_external_data_for_model(model, str(path.parent))
     # The checker's message for an operator that it does not know would blame the file.
     _check_operators(model.graph, path, also=onnx_patterns.FUSED)
     with reading(path, "ONNX"):
         onnx.checker.check_model(model)
-    opset = max((entry.version for entry in model.opset_import if entry.domain in STANDARD), default=0)
+    opset = _opset(model)
     if opset not in OPSETS:
         raise UnsupportedModel(f"{path} has opset {opset}: export with {OPSETS[0]} to {OPSETS[-1]}")
-    return model.graph, files
+    return model, files
+
+
+def _opset(model: onnx.ModelProto) -> int:
+    return max((entry.version for entry in model.opset_import if entry.domain in STANDARD), default=0)
 
 
 def _check_operators(graph: onnx.GraphProto, path: Path, also: tuple[str, ...] = ()) -> None:
@@ -181,6 +198,27 @@ def _input_type(graph: onnx.GraphProto, source: onnx.ValueInfoProto) -> list[str
     return [f"The input has the type {name}, and is read as real: the lower bound may not hold for integers."]
 
 
+def _check_sizes(file: onnx.ModelProto, source: str, shape: tuple[int, ...]) -> None:
+    """Refuse a graph that would take vast memory on an input of `shape`, before it is run."""
+    if math.prod(shape) > _MAX_BATCH_ENTRIES:
+        raise ValueError(f"the ONNX input's batch of {shape[0]:,} is too large: export with a batch of 1")
+    describe = onnx.helper.make_tensor_value_info
+    settings = [tensor for tensor in file.graph.initializer if math.prod(tensor.dims) <= _SETTING_ENTRIES]
+    weights = [tensor for tensor in file.graph.initializer if math.prod(tensor.dims) > _SETTING_ENTRIES]
+    (kind,) = (value.type.tensor_type.elem_type for value in file.graph.input if value.name == source)
+    inputs = [describe(source, kind, shape), *(describe(w.name, w.data_type, w.dims) for w in weights)]
+    outline = onnx.helper.make_graph(file.graph.node, "outline", inputs, [], settings)
+    model = onnx.helper.make_model(outline, opset_imports=file.opset_import)
+    for value in onnx.shape_inference.infer_shapes(model, data_prop=True).graph.value_info:
+        lengths = [axis.dim_value for axis in value.type.tensor_type.shape.dim]
+        _check_entries(f"value {value.name!r}", math.prod(lengths))
+
+
+def _check_entries(label: str, count: int) -> None:
+    if count > MAX_ENTRIES:
+        raise ValueError(f"ONNX {label} is too large: {count:,} entries, and the limit is {MAX_ENTRIES:,}")
+
+
 def _takes_any_batch(model: Graph, x: Tensor) -> bool:
     """Exporters declare the batch size of their example even where no node depends on it."""
     try:
@@ -191,8 +229,6 @@ def _takes_any_batch(model: Graph, x: Tensor) -> bool:
 
 def _check_rows(model: Graph, batch: int, shape: tuple[int, ...]) -> None:
     """A file with a fixed batch size is certified for one row, so it must treat each row alike and alone."""
-    if batch * math.prod(shape) > _MAX_BATCH_ENTRIES:
-        raise ValueError(f"the ONNX input's batch of {batch:,} is too large: export with a batch of 1")
     x = torch.randn(batch, *shape, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
     # NaN reaches every output that depends on the first row, even through a neuron that is off.
     moved = torch.cat([torch.full_like(x[:1], math.nan), x[:-1]])

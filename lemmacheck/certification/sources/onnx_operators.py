@@ -59,9 +59,9 @@ def _dropout(x: Tensor, ratio: Any = None, training_mode: Any = False, seed: int
 
 def _prelu(x: Tensor, slope: Tensor) -> Tensor:
     aligned = (1,) * (x.ndim - slope.ndim) + slope.shape
-    if slope.numel() > 1 and aligned[1:2] != (slope.numel(),):
-        raise ValueError(f"a slope of shape {tuple(slope.shape)} is neither one number nor one per channel")
-    return functional.prelu(x, slope.ravel())
+    if slope.numel() == 1 or aligned[1:2] == (slope.numel(),):
+        return functional.prelu(x, slope.ravel())
+    return functional.prelu(x.reshape(1, -1), slope.expand(x.shape).flatten()).view(x.shape)
 
 
 def _clip(x: Tensor, min: Any = None, max: Any = None) -> Tensor:

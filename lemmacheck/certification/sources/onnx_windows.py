@@ -1,13 +1,26 @@
 """The ONNX operators that slide a window over the spatial axes of (batch, channels, ...)."""
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import torch
 from torch import Tensor
 from torch.nn import functional
 
 Sizes = Sequence[int]
+
+AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
+# PyTorch's names, by ONNX's mode and the number of spatial axes.
+_INTERPOLATIONS = {
+    ("linear", 1): "linear",
+    ("linear", 2): "bilinear",
+    ("linear", 3): "trilinear",
+    ("cubic", 2): "bicubic",
+}
+_MAX_WEIGHTS = 2**25
 
 
 def integers(values: Any) -> list[int]:
@@ -49,14 +62,52 @@ def transposed_convolution(
     group: int = 1,
     kernel_shape: Sizes = (),
     output_padding: Sizes = (),
+    output_shape: Sizes = (),
     pads: Sizes = (),
     strides: Sizes = (),
 ) -> Tensor:
-    before, after = _margins(x, (), (), (), pads, only("auto_pad", auto_pad, "NOTSET", "VALID"))
-    margin = before if before == after else 0
     transposed = _spatial("conv_transpose", x)
-    y = transposed(x, weight, bias, strides or 1, margin, output_padding or 0, group, dilations or 1)
-    return y if before == after else _padded(y, [-size for size in before], [-size for size in after])
+    axes = x.ndim - 2
+    if output_shape or auto_pad.startswith("SAME"):
+        steps = strides or [1] * axes
+        kernel = _dilated(weight.shape[2:], dilations)
+        extras = output_padding or [0] * axes
+        whole = [
+            (size - 1) * step + width + extra
+            for size, step, width, extra in zip(x.shape[2:], steps, kernel, extras, strict=True)
+        ]
+        wanted = output_shape[-axes:] or list(map(operator.mul, x.shape[2:], steps))
+        before, after = _crops(whole, wanted, list(map(operator.sub, steps, extras)), auto_pad)
+    else:
+        before, after = _margins(x, (), (), (), pads, auto_pad)
+    if before == after:
+        return transposed(x, weight, bias, strides or 1, before, output_padding or 0, group, dilations or 1)
+    grows = min(after) < 0
+    y = transposed(
+        x, weight, None if grows else bias, strides or 1, 0, output_padding or 0, group, dilations or 1
+    )
+    y = _padded(y, [-size for size in before], [-size for size in after])
+    return y + bias.view(-1, *[1] * axes) if grows and bias is not None else y
+
+
+def _crops(whole: Sizes, wanted: Sizes, room: Sizes, auto_pad: str) -> tuple[list[int], list[int]]:
+    """What to cut before and after each axis of a transposed convolution.
+
+    A negative cut adds entries: fewer than `room`, since a stride more would take another input.
+    """
+    only("auto_pad", auto_pad, *AUTO_PADS)
+    totals = [size - goal for size, goal in zip(whole, wanted, strict=True)]
+    if min(totals) < 0 and auto_pad.startswith("SAME"):
+        raise ValueError(
+            f"runtimes disagree on {auto_pad} where the kernel does not fill the output: give pads"
+        )
+    if any(total <= -spare for total, spare in zip(totals, room, strict=True)):
+        raise ValueError(
+            f"output_shape {wanted} lies a stride or more beyond the {whole} that the input gives"
+        )
+    cut = [max(total, 0) for total in totals]
+    before = [total // 2 if auto_pad == "SAME_UPPER" else total - total // 2 for total in cut]
+    return before, list(map(operator.sub, totals, before))
 
 
 def max_pool(
@@ -74,8 +125,7 @@ def max_pool(
     if auto_pad.startswith("SAME"):
         only(f"with {auto_pad}, dilations", max(dilations, default=1), 1)
     if before != after:
-        if any(max(pair) >= width for *pair, width in zip(before, after, kernel_shape, strict=True)):
-            raise ValueError(f"its pads {before + after} must be smaller than its kernel {kernel_shape}")
+        _check_within_kernel(before, after, kernel_shape)
         only("with uneven pads, ceil_mode", ceil_mode, 0)
         only("with uneven pads, dilations", max(dilations, default=1), 1)
         # A window that holds a copy of the edge holds the edge too, so its maximum is the same.
@@ -96,22 +146,46 @@ def average_pool(
 ) -> Tensor:
     only("dilations", max(dilations, default=1), 1)
     before, after = _margins(x, kernel_shape, strides, (), pads, auto_pad)
-    only("pads", before + after, before + before)
-    return _spatial("avg_pool", x)(
-        x, kernel_shape, strides or 1, before, bool(ceil_mode), bool(count_include_pad)
-    )
+    pool = _spatial("avg_pool", x)
+    if before == after and all(2 * size <= width for size, width in zip(before, kernel_shape, strict=True)):
+        return pool(x, kernel_shape, strides or 1, before, bool(ceil_mode), bool(count_include_pad))
+    only("with uneven or wide pads, ceil_mode", ceil_mode, 0)
+    _check_within_kernel(before, after, kernel_shape)
+    means = pool(_padded(x, before, after), kernel_shape, strides or 1)
+    if count_include_pad:
+        return means
+    inside = _padded(x.new_ones(1, 1, *x.shape[2:]), before, after)
+    return means / pool(inside, kernel_shape, strides or 1)
 
 
 def pad(x: Tensor, pads: Any, value: Any = None, axes: Any = (), mode: str = "constant") -> Tensor:
-    modes = {"constant": "constant", "reflect": "reflect", "edge": "replicate", "wrap": "circular"}
-    axes, pads = integers(axes) or range(x.ndim), integers(pads)
-    before, after = [0] * x.ndim, [0] * x.ndim
+    axes = integers(axes) or range(x.ndim)
+    pads = integers(pads)
+    before = [0] * x.ndim
+    after = [0] * x.ndim
     for index, axis in enumerate(axes):
-        before[axis], after[axis] = pads[index], pads[index + len(axes)]
-    if only("mode", mode, *modes) == "constant":
+        before[axis] = pads[index]
+        after[axis] = pads[index + len(axes)]
+    if only("mode", mode, "constant", "reflect", "edge", "wrap") == "constant":
         return _padded(x, before, after, "constant", 0.0 if value is None else float(value))
-    only(f"with mode={mode}, pads on the batch and channel axes", before[:2] + after[:2], [0] * 4)
-    return _padded(x, before[2:], after[2:], modes[mode])
+    for axis, ends in enumerate(zip(before, after, strict=True)):
+        if any(ends):
+            x = x.index_select(axis, _padded_places(x.shape[axis], *ends, mode))
+    return x
+
+
+def _padded_places(length: int, before: int, after: int, mode: Any) -> Tensor:
+    """The entry that each place of a padded axis copies. A negative pad crops."""
+    kept = np.arange(max(-before, 0), length + min(after, 0))
+    most = {"reflect": len(kept) - 1, "wrap": len(kept) if len(kept) < length else math.inf}.get(
+        mode, math.inf
+    )
+    if not len(kept) or max(before, after) > most:
+        raise ValueError(
+            f"runtimes disagree on mode={mode} where pads {[before, after]} extend an axis of {length} "
+            "entries by more than they leave of it"
+        )
+    return torch.from_numpy(np.pad(kept, (max(before, 0), max(after, 0)), mode))
 
 
 def resize(
@@ -121,6 +195,7 @@ def resize(
     sizes: Tensor | None = None,
     *,
     antialias: int = 0,
+    axes: Sizes = (),
     coordinate_transformation_mode: str = "half_pixel",
     cubic_coeff_a: float = -0.75,
     exclude_outside: int = 0,
@@ -132,22 +207,70 @@ def resize(
     only("antialias", antialias, 0)
     only("exclude_outside", exclude_outside, 0)
     only("keep_aspect_ratio_policy", keep_aspect_ratio_policy, "stretch")
-    target = integers(sizes) or [size * scale for size, scale in zip(x.shape, integers(scales), strict=False)]
-    # With a whole factor, no convention for rounding the scale or the size makes a difference.
-    if len(target) != x.ndim or target[:2] != [*x.shape[:2]] or any(map(operator.mod, target, x.shape)):
-        raise ValueError(f"resizing {tuple(x.shape)} to {target} is not by whole factors on the spatial axes")
-    target, coordinates = [int(size) for size in target[2:]], coordinate_transformation_mode
+    target = _resized_shape(x, axes or range(x.ndim), integers(scales), integers(sizes))
+    coordinates = coordinate_transformation_mode
     if only("mode", mode, "nearest", "linear", "cubic") == "nearest":
         only(
             "coordinate_transformation_mode/nearest_mode",
             f"{coordinates}/{nearest_mode}",
             *("asymmetric/floor", "half_pixel/round_prefer_floor", "half_pixel/round_prefer_ceil"),
+            *("pytorch_half_pixel/round_prefer_floor", "pytorch_half_pixel/round_prefer_ceil"),
         )
-        return functional.interpolate(x, target, mode="nearest")
-    only("coordinate_transformation_mode", coordinates, "half_pixel", "pytorch_half_pixel", "align_corners")
+        for axis, length in enumerate(target):
+            x = x.index_select(axis, torch.arange(length) // (length // x.shape[axis]))
+        return x
+    known = [
+        "half_pixel",
+        "pytorch_half_pixel",
+        "align_corners",
+        *(["asymmetric"] if mode == "linear" else []),
+    ]
+    only("coordinate_transformation_mode", coordinates, *known)
     only("cubic_coeff_a", cubic_coeff_a, -0.75)
-    name = "bicubic" if mode == "cubic" else ("linear", "bilinear", "trilinear")[x.ndim - 3]
-    return functional.interpolate(x, target, mode=name, align_corners=coordinates == "align_corners")
+    name = _INTERPOLATIONS.get((mode, x.ndim - 2))
+    if name and coordinates != "asymmetric" and target[:2] == [*x.shape[:2]]:
+        return functional.interpolate(x, target[2:], mode=name, align_corners=coordinates == "align_corners")
+    for axis, length in enumerate(target):
+        if length != x.shape[axis]:
+            weights = _interpolation_weights(x.shape[axis], length, mode, coordinates)
+            x = (x.movedim(axis, -1) @ weights).movedim(-1, axis)
+    return x
+
+
+def _resized_shape(x: Tensor, axes: Sizes, scales: Sequence[float], sizes: Sizes) -> list[int]:
+    """With a whole factor, no convention for rounding the scale or the size makes a difference."""
+    if len(sizes or scales) != len(axes):
+        raise ValueError(f"it needs a scale or a size for each of {len(axes)} axes")
+    target: list[float] = list(x.shape)
+    for index, axis in enumerate(axes):
+        target[axis] = sizes[index] if sizes else x.shape[axis] * scales[index]
+    if min(target) <= 0 or any(map(operator.mod, target, x.shape)):
+        raise ValueError(f"resizing {tuple(x.shape)} to {target} is not by whole factors")
+    return list(map(int, target))
+
+
+def _interpolation_weights(before: int, after: int, mode: str, coordinates: str) -> Tensor:
+    """The matrix (before, after) that resizes one axis."""
+    if before * after > _MAX_WEIGHTS:
+        raise ValueError(f"resizing {before} entries to {after} takes over {_MAX_WEIGHTS:,} weights")
+    if coordinates == "asymmetric":
+        positions = (torch.arange(after, dtype=torch.float64) * before / after).clamp_max(before - 1)
+        return (1 - (positions - torch.arange(before)[:, None]).abs()).relu()
+    rows = torch.eye(before, dtype=torch.float64).view(before, 1, 1, before)
+    aligned = coordinates == "align_corners"
+    resized = functional.interpolate(rows, (1, after), mode=_INTERPOLATIONS[mode, 2], align_corners=aligned)
+    return resized.view(before, after)
+
+
+def _dilated(kernel: Sizes, dilations: Sizes) -> list[int]:
+    """The lengths that a kernel spans."""
+    dilations = dilations or [1] * len(kernel)
+    return [(width - 1) * dilation + 1 for width, dilation in zip(kernel, dilations, strict=True)]
+
+
+def _check_within_kernel(before: Sizes, after: Sizes, kernel: Sizes) -> None:
+    if any(max(pair) >= width for *pair, width in zip(before, after, kernel, strict=True)):
+        raise ValueError(f"its pads {[*before, *after]} must be smaller than its kernel {kernel}")
 
 
 def _spatial(name: str, x: Tensor) -> Any:
@@ -162,13 +285,13 @@ def _margins(
     SAME may leave `unread` entries at the end of an axis. Beyond that, some runtimes shift the windows.
     """
     axes = x.ndim - 2
-    if only("auto_pad", auto_pad, "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER") in ("NOTSET", "VALID"):
+    if only("auto_pad", auto_pad, *AUTO_PADS) in ("NOTSET", "VALID"):
         pads = pads or [0] * 2 * axes
         return list(pads[:axes]), list(pads[axes:])
     totals = [
-        (size - 1) // stride * stride + (width - 1) * dilation + 1 - size
-        for size, width, stride, dilation in zip(
-            x.shape[2:], kernel, strides or [1] * axes, dilations or [1] * axes, strict=True
+        (size - 1) // stride * stride + width - size
+        for size, width, stride in zip(
+            x.shape[2:], _dilated(kernel, dilations), strides or [1] * axes, strict=True
         )
     ]
     if min(totals) < -unread:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from nets import ORNN
+from numerics.devices import cpu_float64
 from numerics.lipschitz_bounds.bracket import (
     CERTIFICATE_FORMAT,
     Bracket,
@@ -111,12 +112,12 @@ def recheck(model: ORNN, certificate: Certificate) -> float:
 
 
 def _ball(n: int, center: Tensor | None, radius: float | None) -> tuple[Tensor, float]:
-    center = torch.zeros(n, n) if center is None else torch.as_tensor(center, dtype=torch.float64).detach()
+    center = cpu_float64(torch.zeros(n, n) if center is None else center, "center")
     if center.shape != (n, n) or not center.isfinite().all():
         raise ValueError(f"center must be a finite {n} x {n} matrix, not one of shape {tuple(center.shape)}")
     if radius is not None and not 0 < radius < math.inf:
         raise ValueError(f"radius must be positive and finite, not {radius}")
-    return center.to("cpu", torch.float64, copy=True), 1.0 if radius is None else float(radius)
+    return center, 1.0 if radius is None else float(radius)
 
 
 def _per(radius: float, slope: float) -> float:

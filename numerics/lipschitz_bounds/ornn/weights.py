@@ -1,15 +1,16 @@
 """Reads an ORNN into plain float64 matrices, and refuses one that may compute something else."""
 
-import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from nets import ORNN
 from nets.factors import multiply_out
+from numerics.lipschitz_bounds import copying
 from numerics.lipschitz_bounds.bracket import UnsupportedModel
 from numerics.lipschitz_bounds.rounding import slop
 
@@ -69,7 +70,7 @@ def float64_copy(model: ORNN) -> ORNN:
             raise UnsupportedModel(f"{name} of this ORNN is complex; only real weights are covered")
         if not values.isfinite().all():
             raise ValueError(f"{name} of this ORNN holds NaN or infinite values")
-    return copy.deepcopy(model).to("cpu", torch.float64).requires_grad_(False)
+    return cast(ORNN, copying.float64_copy(model)[0])
 
 
 def read(net: ORNN, centre: Tensor, radius: float) -> Weights:

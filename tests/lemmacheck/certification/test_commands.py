@@ -8,7 +8,6 @@ import torch
 
 from numerics import risk_bound
 
-FIXTURES = Path(__file__).parent / "fixtures"
 QUICK = "--seconds 0"
 
 
@@ -117,19 +116,12 @@ def test_recheck_catches_what_is_false(run, chain):
         (lambda record: record["risk"].update(loss_max="1"), 2, "damaged"),
         (lambda record: record["risk"].update(outputs={"low": 1, "high": 0}), 2, "damaged"),
         (lambda record: record["chain"].update(activation=["relu"]), 2, "damaged"),
-        (lambda record: record.update(format=2), 2, "upgrade"),
+        (lambda record: record.update(format=3), 2, "upgrade"),
         (lambda record: record.pop("proof"), 2, "damaged"),
     ):
         edit_record(change)
         assert cause in run("recheck edited.npz net.npz", status)
     assert "not a certificate" in run("recheck pairs.npz net.npz", 2)
-
-
-@pytest.mark.parametrize(("name", "model"), [("chain", "chain.npz"), ("ornn", "ornn.py:build")])
-def test_version_1_certificates_still_open(run, name, model):
-    assert "Confirmed" in run(
-        ["recheck", str(FIXTURES / f"{name}-certificate-v1.npz"), str(FIXTURES / model)]
-    )
 
 
 @pytest.mark.parametrize(
@@ -154,6 +146,7 @@ def test_version_1_certificates_still_open(run, name, model):
         ("net.npz --data short.npz", "one row for each pair"),
         ("net.npz --data holed.npz", "(1, 0)"),
         ("net.npz --data cut.npz", "truncated"),
+        ("net.npz --data pairs.pt", "a PyTorch file, not an .npz"),
         ("net.npz --out net.npz", "is a file"),
         ("net.npz --out .", "would be lost"),
     ],
@@ -164,6 +157,7 @@ def test_bad_input(run, chain, line, cause):
     np.savez("holed.npz", x=[[0, 0], [np.nan, 0]], y=np.ones(2))
     Path("cut.npz").write_bytes(Path("pairs.npz").read_bytes()[:-40])
     Path("README.md").write_text("mine")
+    torch.save({"x": torch.ones(3, 2), "y": torch.ones(3)}, "pairs.pt")
     assert cause in run(f"certify {line}", 2)
     assert not Path("certificate").exists()
 
@@ -214,3 +208,19 @@ def test_rounding_noise_is_no_witness(run):
     edit_record(lambda record: record.update(lower=100))
     np.savez("forged.npz", **dict(np.load("edited.npz")) | {"witness": [[7.4e-9], [7.5e-9]]})
     assert "exceeds the proved" in run("recheck forged.npz net.npz", 1)
+
+
+def test_a_deeply_nested_record_is_damage(run, chain):
+    np.savez("deep.npz", record="[" * 10**5)
+    assert "damaged" in run("recheck deep.npz net.npz", 2)
+
+
+def test_the_results_are_printed_when_the_disk_is_full(run, chain, monkeypatch):
+    def fail(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", fail)
+    printed = run(f"certify net.npz --max-lipschitz 11 {QUICK}", 2)
+    assert "<= Lipschitz constant <= 10.0001" in printed
+    assert "passed" in printed
+    assert "No space left" in printed

@@ -89,6 +89,31 @@ CASES = [(kind, [], {}) for kind in PLAIN.split()] + [
     ("Resize", [None, np.float32([1, 1, 3, 2])], {}),
     ("Resize", [None, None, [1, 4, 8, 18]], {"mode": "linear"}),
     ("Resize", [None, np.float32([1, 1, 2, 2])], {"mode": "cubic"}),
+    ("Resize", [None, np.float32([1, 2, 3, 1])], {}),
+    ("Resize", [None, np.float32([1, 2, 3, 1])], {"mode": "linear"}),
+    (
+        "Resize",
+        [None, np.float32([1, 2, 2, 1])],
+        {"mode": "cubic", "coordinate_transformation_mode": "align_corners"},
+    ),
+    (
+        "Resize",
+        [None, np.float32([3, 2])],
+        {"mode": "linear", "coordinate_transformation_mode": "asymmetric", "axes": [3, 2]},
+    ),
+    ("Pad", [[0, 1, 2, 0, 0, 3, -1, 0]], {"mode": "reflect"}),
+    ("Pad", [[0, 5, 0, 2, 0, 0, 0, -3]], {"mode": "wrap"}),
+    ("PRelu", [normal(6)], {}),
+    ("PRelu", [normal(4, 1, 6)], {}),
+    ("AveragePool", [], {"kernel_shape": [2, 3], "strides": [1, 2], "auto_pad": "SAME_UPPER"}),
+    ("AveragePool", [], {"kernel_shape": [3, 2], "pads": [2, 0, 2, 1], "count_include_pad": 1}),
+    ("ConvTranspose", [normal(4, 2, 3, 2), normal(2)], {"strides": [2, 2], "auto_pad": "SAME_UPPER"}),
+    ("ConvTranspose", [normal(4, 2, 3, 4), normal(2)], {"strides": [2, 1], "auto_pad": "SAME_LOWER"}),
+    (
+        "ConvTranspose",
+        [normal(4, 2, 3, 3)],
+        {"strides": [2, 2], "auto_pad": "SAME_UPPER", "output_shape": [8, 11]},
+    ),
     ("DepthToSpace", [], {"blocksize": 2}),
     ("SpaceToDepth", [], {"blocksize": 2}),
     ("Reshape", [[0, 2, -1]], {}),
@@ -133,7 +158,21 @@ def test_a_known_constant_with_external_data(run, kind, shape, options):
     [
         ("Sign", [], {}, UnsupportedModel, "Sign"),
         ("Relu", [], {"domain": "custom"}, UnsupportedModel, "custom.Relu"),
-        ("ConvTranspose", [normal(1, 1, 2)], {"output_shape": [5]}, UnsupportedModel, "output_shape"),
+        ("ConvTranspose", [normal(1, 1, 2)], {"output_shape": [6]}, ValueError, "a stride or more"),
+        (
+            "ConvTranspose",
+            [normal(1, 1, 1)],
+            {"strides": [2], "auto_pad": "SAME_UPPER"},
+            ValueError,
+            "disagree",
+        ),
+        ("Pad", [[0, 0, 3, 0, 0, -2]], {"mode": "wrap"}, ValueError, "disagree"),
+        ("Pad", [[0, 0, -2, 0, 0, 2]], {"mode": "reflect"}, ValueError, "disagree"),
+        ("Pad", [[0, 0, 10**12, 0, 0, 0]], {"mode": "edge"}, ValueError, "too large"),
+        ("Tile", [[1, 10**5, 10**5]], {}, ValueError, "too large"),
+        ("Expand", [[1, 10**10, 4]], {}, ValueError, "too large"),
+        ("Resize", [None, np.float32([1, 1, 2**31])], {}, ValueError, "too large"),
+        ("Relu", [], {"gain": 2.0}, ValueError, "gain"),
         ("Cast", [], {"to": 7}, ValueError, "INT64"),
         ("Resize", [None, np.float32([1, 1, 1.5])], {}, ValueError, "whole factors"),
         ("Dropout", [0.5, True], {}, ValueError, "training_mode"),
@@ -224,3 +263,40 @@ def test_softplus_as_the_dynamo_exporter_spells_it(run):
 def test_the_factors_of_a_resize_are_not_randomised():
     save("Resize", [1, 1, 4], [None, np.float32([1, 1, 2])])
     assert not list(Source("net.onnx").load(None).model.parameters())
+
+
+@pytest.mark.parametrize(("mode", "expected"), [("nearest", [0, 0, 4, 4]), ("linear", [0, 2, 4, 4])])
+def test_resize_in_opset_10(mode, expected):
+    save("Resize", [1, 1, 2], [np.float32([1, 1, 2])], opset=10, mode=mode)
+    assert Source("net.onnx").load(None).model(torch.tensor([[[0.0, 4]]]).double()).tolist() == [[expected]]
+
+
+@pytest.mark.parametrize(("length", "expected"), [(4, [12, 23, 30, 40]), (6, [11, 12, 23, 30, 40, 10])])
+def test_the_output_shape_of_a_transposed_convolution(length, expected):
+    """The whole output is [1, 2, 3 + 10, 20, 30] plus the bias. An odd cut takes more in front."""
+    save("ConvTranspose", [1, 1, 2], [[[[1.0, 2, 3]]], [10.0]], strides=[2], output_shape=[length])
+    found = Source("net.onnx").load(None).model(torch.tensor([[[1.0, 10]]]).double()).flatten().tolist()
+    assert found == expected
+
+
+def test_mish_as_the_torchscript_exporter_spells_it(run):
+    torch.onnx.export(nn.Sequential(nn.Mish()), (torch.zeros(1, 2),), "net.onnx", dynamo=False)
+    run("certify net.onnx --seconds 0 --max-lipschitz 1.089")
+    run("recheck certificate net.onnx --max-lipschitz 1.088", 1)
+
+
+@pytest.mark.parametrize(("divisor", "compared", "status"), [(5, "z", 0), (4, "z", 2), (5, "d", 2)])
+def test_softplus_with_a_beta(run, divisor, compared, status):
+    constants = f"<float beta = {{5}}, float divisor = {{{divisor}}}, float level = {{20}}>"
+    body = "z = Mul(x, beta)  s = Softplus(z)  d = Div(s, divisor)"
+    body += f"  g = Greater({compared}, level)  y = Where(g, x, d)"
+    write(f"(float[n, 2] x) => (float[n, 2] y) {constants} {{ {body} }}")
+    printed = run("certify net.onnx --seconds 0 --max-lipschitz 1.001", status)
+    assert ("Greater, Where" if status else "at most 4.2e-10") in printed
+
+
+def test_linked_external_data_names_the_link(run):
+    save("MatMul", [2], [[[3.0], [4.0]]], external=True)
+    Path("net.data").rename("blob")
+    Path("net.data").symlink_to("blob")
+    assert "a symbolic link" in run("certify net.onnx", 2)

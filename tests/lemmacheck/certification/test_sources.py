@@ -1,11 +1,13 @@
 import argparse
 import os
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.torch
 import scipy.io
+import scipy.sparse
 import torch
 from torch import nn
 
@@ -244,3 +246,50 @@ def test_a_train_method_that_returns_nothing():
         "net = Net(2, 1)\n"
     )
     assert not Source("model.py:net").load(None).model.training
+
+
+@pytest.mark.parametrize("score", [np.float64(31.2), np.float16(1), np.int32(3), np.uint8(3), np.bool_(True)])
+def test_a_score_that_numpy_1_pickled(trained, score):
+    torch.save({"model": trained.state_dict(), "best": score}, "new.pt")
+    with zipfile.ZipFile("new.pt") as new, zipfile.ZipFile("old.pt", "w") as old:
+        for name in new.namelist():
+            old.writestr(name, new.read(name).replace(b"numpy._core.", b"numpy.core."))
+    for file in ("new.pt", "old.pt"):
+        assert restored(file).model[0].weight.equal(trained[0].weight)
+
+
+def test_a_checkpoint_that_refers_to_one_list_many_times_is_refused(trained):
+    nested = [0] * 5000
+    for _ in range(3):
+        nested = [nested] * 5000
+    torch.save(nested, "wide.pt")
+    with pytest.raises(ValueError, match="over 3,000,000 entries"):
+        restored("wide.pt")
+
+
+def test_a_sparse_matrix_is_measured_before_it_is_filled():
+    scipy.io.savemat("net.mat", {"W0": scipy.sparse.eye(10**6, 10**5, format="csc")})
+    with pytest.raises(ValueError, match="too large"):
+        Source("net.mat").load(None)
+
+
+@pytest.mark.parametrize("kernels", [[(3, 3), (1, 1), (3, 1)], [(3, 1), (1, 1)], [(1, 1), (1, 1)]])
+def test_matlab_drops_the_trailing_axes_of_a_kernel(kernels):
+    weights = {f"W{k}": np.random.default_rng(k).normal(size=(2, 2, *size)) for k, size in enumerate(kernels)}
+    np.savez("net.npz", **weights)
+    scipy.io.savemat("net.mat", {name: as_matlab_stores(weight) for name, weight in weights.items()})
+    x = torch.randn(1, 2, 6, 5, dtype=torch.float64)
+    found, expected = (Source(file).load((2, 6, 5)).model(x) for file in ("net.mat", "net.npz"))
+    assert found.equal(expected)
+
+
+def as_matlab_stores(array):
+    return as_matlab_stores(array[..., 0]) if array.ndim > 2 and array.shape[-1] == 1 else array
+
+
+def test_a_factory_leaves_the_generators_of_other_devices_alone(trained, monkeypatch):
+    seeds = []
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", seeds.append)
+    first, second = (Source("model.py:build").load(None).model[0].weight for _ in range(2))
+    assert first.equal(second)
+    assert not seeds

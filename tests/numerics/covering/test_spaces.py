@@ -53,7 +53,8 @@ def test_sparse_sets_pay_for_their_supports():
 @pytest.mark.parametrize("dimension", [1, 2, 3, 10, 11])
 def test_the_volume_of_the_unit_ball(dimension):
     volume = math.pi ** (dimension / 2) / math.gamma(dimension / 2 + 1)
-    assert float(_unit_ball_volume_above(dimension)) == pytest.approx(volume, rel=1e-6)
+    numerator, denominator = _unit_ball_volume_above(dimension)
+    assert volume <= numerator / denominator <= volume * (1 + 1e-6)
 
 
 def test_image_space_has_a_printable_count():
@@ -75,3 +76,9 @@ def test_a_cell_fits_in_a_ball():
 def test_bad_sizes_are_refused(build):
     with pytest.raises(ValueError, match="must be"):
         build()
+
+
+@pytest.mark.parametrize("space", [Ball(10**9), Box(10**9), Sparse(10**9, 10**8)])
+def test_a_vast_dimension_is_refused(space):
+    with pytest.raises(ValueError, match="the limit is 262,144"):
+        space.covering(0.1)

@@ -331,3 +331,23 @@ def test_nan_weights_are_named():
     model[0].bias.data[1] = torch.nan
     with pytest.raises(ValueError, match=r"0\.bias holds NaN"):
         lipschitz(model, (3,))
+
+
+def test_deep_nesting_is_refused():
+    model = nn.ReLU()
+    for _ in range(128):
+        model = nn.Sequential(model)
+    assert lipschitz(model, (1,), 0).upper == pytest.approx(1)
+    for _ in range(2000):
+        model = nn.Sequential(model)
+    with pytest.raises(ValueError, match="nested too deeply"):
+        lipschitz(model, (1,), 0)
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"), [("MAX_NODES", "over 5 operations"), ("MAX_ENTRIES", "over 5 values")]
+)
+def test_a_long_pass_is_refused(limit, message, monkeypatch):
+    monkeypatch.setattr(f"numerics.lipschitz_bounds.tape.{limit}", 5)
+    with pytest.raises(UnsupportedModel, match=message):
+        lipschitz(nn.Sequential(*[nn.Tanh()] * 9), (1,), 0)

@@ -44,7 +44,9 @@ def test_version_one_still_opens(wrap):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "format 2"),
+        ({"format": 3}, "format 3"),
+        ({"format": 2}, "format 2 goes with"),
+        ({"any_biases": True}, "format 2 goes with"),
         ({"upper": 1e-3}, "proves only"),
         ({"upper": float("nan")}, "proves only"),
         ({"upper": "1"}, "malformed"),
@@ -101,3 +103,9 @@ def test_a_local_certificate_does_not_stretch(bound):
     certificate = bound(nn.Tanh(), (1,), center=torch.tensor([3.0]), radius=1.0).certificate
     with pytest.raises(InvalidCertificate, match="proves only"):
         recheck(nn.Tanh(), replace(certificate, metadata={**certificate.metadata, "radius": 2.0}))
+
+
+def test_conflicts_prove_nothing_for_other_biases(branched):
+    model, bracket = branched
+    with pytest.raises(InvalidCertificate, match="proves only"):
+        recheck(model, altered(bracket.certificate, format=2, any_biases=True))

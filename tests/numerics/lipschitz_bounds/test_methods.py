@@ -126,3 +126,17 @@ def test_the_budget_declines_a_step_that_would_overrun():
 def test_an_ornn_needs_its_own_shape():
     with pytest.raises(ValueError, match=r"must be \(3, 3\)"):
         lipschitz(nets.ORNN(3, 2), (9,))
+
+
+def test_for_any_biases_every_pattern_counts(bound, mlp):
+    model = mlp(1, 4, 3, 1, seed=1)
+    first, second, third = (layer.weight.detach().double() for layer in model[::2])
+    patterns = torch.tensor(list(itertools.product([0.0, 1.0], repeat=7)))
+    steepest = max(abs(float(third * on[4:] @ second * on[:4] @ first)) for on in patterns)
+    bracket = bound(model, (1,), 2, any_biases=True, center=[0.0], radius=0.01)
+    assert bracket.upper == pytest.approx(steepest, rel=1e-5)
+    assert bracket.lower < 0.9 * steepest
+    assert "all biases" in bracket.guarantee
+    assert recheck(model, bracket.certificate) == pytest.approx(steepest, rel=1e-5)
+    with pytest.raises(ValueError, match="ORNN"):
+        lipschitz(nets.ORNN(3, 2), (3, 3), any_biases=True)

@@ -189,3 +189,8 @@ def test_the_gradient_of_a_sweep_matches_differences(wrap, mlp):
     ]
     down, up = pulls(maps, chain.sectors, start, seed, 0.1, relative=False)
     assert (down - up)[0].tolist() == pytest.approx(differences, rel=1e-4, abs=1e-7)
+
+
+def test_an_activation_without_an_entry_is_an_error():
+    with pytest.raises(KeyError, match="sinh"):
+        smooth("sinh", {})

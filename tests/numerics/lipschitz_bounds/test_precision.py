@@ -1,0 +1,104 @@
+"""Rounding to a narrow or an integer type has no Lipschitz constant, however it is spelt."""
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from numerics import UnsupportedModel, lipschitz
+
+FIRST = torch.tensor([0])
+
+
+def assigned(x, kept):
+    kept[:] = x
+    return kept
+
+
+def indexed(x, kept):
+    kept[:, FIRST] = x[:, FIRST].to(kept.dtype)
+    return kept
+
+
+WAYS = {
+    "assignment": assigned,
+    "indices": indexed,
+    "copy_": lambda x, kept: kept.copy_(x),
+    "view": lambda x, kept: kept.T.clone().T.copy_(x),
+    "like": lambda x, kept: torch.zeros_like(kept).copy_(x),
+    "new": lambda x, kept: kept.new_zeros(x.shape).copy_(x),
+    "cat": lambda x, kept: torch.cat([kept, kept])[:1].copy_(x),
+    "type_as": lambda x, kept: x.type_as(kept),
+    "to": lambda x, kept: x.to(kept.dtype),
+    "fill_": lambda x, kept: kept.fill_(x[0, 0]),
+    "masked_fill": lambda x, kept: kept.masked_fill(torch.tensor(True), x[0, 0]),
+    "scatter": lambda x, kept: kept.slice_scatter(x),
+    "sum": lambda x, kept: x.sum(1, dtype=kept.dtype),
+}
+FLOAT_WAYS = {
+    "add_": lambda x, kept: kept.add_(x),
+    "out": lambda x, kept: torch.mul(x, 2, out=kept),
+    "promotion": lambda x, kept: kept + x[0, 0],
+    "where": lambda x, kept: torch.where(torch.tensor([True]), x[0, 0], kept),
+}
+
+
+class Rounding(nn.Module):
+    def __init__(self, way, dtype, place):
+        super().__init__()
+        self.way, self.dtype, self.place = way, dtype, place
+        self.gain = nn.Parameter(torch.ones(()))
+        if place == "buffer":
+            self.register_buffer("kept", torch.zeros(1, 1, dtype=dtype))
+        elif place == "attribute":
+            self.kept = torch.zeros(1, 1, dtype=dtype)
+        elif place == "list":
+            self.outer = [torch.zeros(1, 1, dtype=dtype)]
+
+    def forward(self, x):
+        if self.place == "fresh":
+            kept = torch.zeros(1, 1, dtype=self.dtype)
+        elif self.place == "literal":
+            kept = torch.tensor([[0]], dtype=self.dtype)
+        else:
+            kept = self.outer[0] if self.place == "list" else self.kept
+        # Far from where the model is tried, so that no comparison of outputs can tell.
+        return (self.way(x, kept).to(x.dtype) - 1e4).relu()
+
+
+@pytest.mark.parametrize("place", ["fresh", "literal", "buffer", "attribute", "list"])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.int32, torch.bool], ids=str)
+def test_every_way_of_rounding_is_refused(dtype, place):
+    for way in (WAYS | FLOAT_WAYS if dtype.is_floating_point else WAYS).values():
+        with pytest.raises(UnsupportedModel, match=f"into {dtype}"):
+            lipschitz(Rounding(way, dtype, place), (1,), 0)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x: torch.empty(1, 1, dtype=torch.float8_e4m3fn).copy_(x), "float8"),
+        (lambda x: torch.from_numpy(np.zeros((1, 1), np.float16)).copy_(x), "float16"),
+        (lambda x: x + (x.view(torch.float32)[:, 1:] - 1e4).relu(), "raw bits"),
+        (lambda x: x + (x.view(torch.int64).double() - 1e30).relu(), "raw bits"),
+        (lambda x: x + (torch._neg_view(x) - 1e4).relu(), "raw bits"),
+        (torch.autocast("cpu", torch.bfloat16)(lambda x: x.float() @ torch.ones(1, 1)), "autocast"),
+    ],
+)
+def test_other_narrow_types_are_refused(function, message, wrap):
+    with pytest.raises(UnsupportedModel, match=message):
+        lipschitz(wrap(function), (1,), 0)
+
+
+def test_narrow_constants_are_exact_coefficients(wrap):
+    weight = torch.tensor([[3.0]], dtype=torch.float16)
+    model = wrap(lambda x, norm: norm(x @ weight * weight.bfloat16()), nn.BatchNorm1d(1, eps=1e-30).eval())
+    assert lipschitz(model.half(), (1,), 0).upper == pytest.approx(9)
+    model.parts[0].weight = model.parts[0].bias = None
+    assert lipschitz(model, (1,), 0).upper == pytest.approx(9)
+
+
+def test_the_guarantee_says_when_float32_was_widened(wrap):
+    assert "float32" not in lipschitz(nn.Sequential(nn.Linear(1, 1), nn.ReLU()), (1,), 0).guarantee
+    assert "float32" in lipschitz(wrap(torch.Tensor.float), (1,), 0).guarantee
+    assert "float32" in lipschitz(wrap(lambda x: torch.zeros(x.shape).copy_(x)), (1,), 0).guarantee
