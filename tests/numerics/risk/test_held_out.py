@@ -1,4 +1,5 @@
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from scipy import stats
 
 from numerics import risk_bound
 from numerics.risk import METHODS
+from numerics.risk.held_out import kl_inverse
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -72,6 +74,7 @@ def test_tensors_and_columns_are_read_like_lists():
         (([-0.1], 1), "loss 0 is -0.1"),
         (([math.nan], 1), "nan"),
         ((np.zeros((4, 3)), 1), "one loss per independent point"),
+        ((0.5, 1), "one loss per independent point"),
         (([0], math.inf), "loss_max"),
         (([0], 1, 95), "confidence"),
     ],
@@ -84,3 +87,34 @@ def test_bad_input(arguments, cause):
 @pytest.mark.parametrize("losses", [torch.ones(9).clamp(max=0.1), np.ones(9, np.float32).clip(max=0.1)])
 def test_losses_that_were_clipped_in_float32(losses):
     assert risk_bound(losses, 0.1) == float(losses[0]) > 0.1
+
+
+def test_bernstein_counts_the_variance():
+    level = math.log(40)
+    expected = 0.5 + math.sqrt(2 * (250 / 999) * level / 1000) + 7 * level / 2997
+    assert risk_bound([0, 1] * 500, 1, method="bernstein") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("count", range(1, 40))
+def test_the_root_is_rounded_up(count):
+    """Without a loss, the bound p must have (1 - p)^N <= z."""
+    assert (1 - Fraction(risk_bound([0] * count, 1, 0.75, method="kl"))) ** count <= Fraction(1, 4)
+
+
+def test_roots_at_the_ends_of_the_range():
+    assert kl_inverse(0.5, 100) == kl_inverse(1, 1e-20) == 1
+    assert 0.5 < kl_inverse(0.5, 0) < 0.5 + 1e-11
+    assert 0.5 < kl_inverse(0.5, -1e-17) < 0.5 + 1e-11
+
+
+def test_an_unknown_method():
+    with pytest.raises(ValueError, match="choose from betting"):
+        risk_bound([0], 1, method="guess")
+
+
+def test_integers_and_truth_values_keep_their_range():
+    assert (
+        risk_bound(np.ones(9, bool) == 0, 0.5)
+        == risk_bound(torch.zeros(9).long(), 0.5)
+        == risk_bound([0] * 9, 0.5)
+    )

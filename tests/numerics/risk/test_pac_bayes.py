@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from nets import ORNN
-from numerics.risk.held_out import kl_inverse
+from numerics.risk.held_out import kl_inverse, risk_bound
 from numerics.risk.pac_bayes import pac_bayes_bound
 
 
@@ -62,6 +62,8 @@ def test_batch_statistics_are_kept_and_must_match_the_prior():
     pac_bayes_bound(model, prior, *pairs, loss=squared, loss_max=1, draws=2)
     assert model[1].training
     torch.testing.assert_close(model.state_dict(), prior.state_dict(), rtol=0, atol=0)
+    model[1].num_batches_tracked += 1  # No prediction reads it.
+    pac_bayes_bound(model, prior, *pairs, loss=squared, loss_max=1, draws=2)
     model(pairs[0])
     with pytest.raises(ValueError, match="running_mean"):
         pac_bayes_bound(model, prior, *pairs, loss=squared, loss_max=1)
@@ -81,6 +83,11 @@ def with_scale(scale):
     return model
 
 
+class AlwaysTraining(nn.BatchNorm1d):
+    def train(self, mode=True):
+        return self
+
+
 def without_running_statistics():
     return nn.BatchNorm1d(2, track_running_stats=False).double()
 
@@ -90,6 +97,11 @@ def without_running_statistics():
     [
         (same := linear(torch.ones(2)), copy.copy(same), "deepcopy"),
         (with_scale(2.0), with_scale(1.0), "scale differs"),
+        (with_scale(2.0), linear(torch.ones(2)), "scale differs"),
+        (linear(torch.full((2,), math.nan)), linear(torch.ones(2)), "NaN"),
+        (linear(torch.ones(2)), linear(torch.full((2,), math.inf)), "NaN"),
+        (nn.ReLU(), nn.ReLU(), "must have parameters"),
+        (AlwaysTraining(2).double(), AlwaysTraining(2).double(), "other pairs"),
         (ORNN(2, 1, fixed={"B0": 0.5}), ORNN(2, 1), "extra_state differs"),
         (without_running_statistics(), without_running_statistics(), "other pairs"),
     ],
@@ -97,3 +109,20 @@ def without_running_statistics():
 def test_what_the_divergence_would_miss_is_refused(model, prior, cause):
     with pytest.raises(ValueError, match=cause):
         pac_bayes_bound(model, prior, *sample(20, 2, seed=0), loss=squared, loss_max=1, draws=2)
+
+
+def test_the_sampling_takes_half_of_the_failure_probability():
+    model, prior = linear(torch.ones(2)), linear(torch.zeros(2))
+    bound = pac_bayes_bound(
+        model, prior, *sample(9, 2, 0), loss=lambda y, _: 0 * y[:, 0], loss_max=1, draws=50
+    )
+    assert bound.sample_risk == pytest.approx(risk_bound([0] * 50, 1, 0.975))
+
+
+@pytest.mark.parametrize(("targets", "draws", "cause"), [(8, 2, "9 inputs and 8 targets"), (9, 0, "draws")])
+def test_bad_counts(targets, draws, cause):
+    models = linear(torch.ones(2)), linear(torch.zeros(2))
+    with pytest.raises(ValueError, match=cause):
+        pac_bayes_bound(
+            *models, torch.ones(9, 2), torch.ones(targets, 1), loss=squared, loss_max=1, draws=draws
+        )

@@ -28,3 +28,9 @@ def test_a_column_is_sorted_like_a_vector():
 def test_bad_losses(losses, cause):
     with pytest.raises(ValueError, match=cause):
         quantile_bound(losses, 0.5)
+
+
+@pytest.mark.parametrize("levels", [(0, 0.95), (0.5, 0), (90, 0.95), (0.5, 95)])
+def test_bad_levels(levels):
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        quantile_bound(np.ones(9), *levels)

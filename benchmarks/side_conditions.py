@@ -1,0 +1,218 @@
+"""Takes the side conditions out of trusted files, one at a time, and lists those that no test misses.
+
+python benchmarks/side_conditions.py GROUP [--only PART-OF-A-PATH]
+
+side_conditions.toml gives each group's files, the tests that guard them, and why a survivor is harmless. A
+run replaces its group's section of results/side_conditions.md; with --only it just prints. It needs fork.
+"""
+
+import argparse
+import ast
+import copy
+import importlib.util
+import multiprocessing
+import os
+import re
+import shutil
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+PAGE = HERE / "results" / "side_conditions.md"
+INTRODUCTION = """# Side conditions
+
+`python benchmarks/side_conditions.py GROUP` changes the trusted files in one place at a time, and runs the
+tests that guard each. It deletes a guard, drops one of several conditions, takes out a term, factor or
+statement that names a margin, flips a comparison, and swaps the directions of rounding and of extremes.
+A mutant is caught if a test fails or hangs. The reasons why a survivor is harmless are model-labelled.
+"""
+PAIRS = "min max,minimum maximum,amin amax,fmin fmax,clamp_min clamp_max,floor ceil,ROUND_FLOOR ROUND_CEILING"
+OPPOSITES = {a: b for pair in PAIRS.split(",") for a, b in (pair.split(), pair.split()[::-1])}
+FLIPPED = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE, ast.GtE: ast.LtE}
+UNEXPLAINED = "**not explained**"
+
+
+def changed(node, **fields):
+    twin = copy.copy(node)
+    vars(twin).update(fields)
+    return twin
+
+
+def replacements(node, is_margin):
+    """What may stand in the place of `node`."""
+    match node:
+        case ast.If(orelse=[]):
+            yield ast.Pass()
+        case ast.BoolOp(values=[*_, ast.Constant() | ast.List()]):
+            pass  # It gives a default, and is no condition.
+        case ast.BoolOp(values=values):
+            for k in range(len(values)):
+                yield changed(node, values=values[:k] + values[k + 1 :])
+        case ast.BinOp(left, ast.BitAnd(), right):
+            yield from (left, right)
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult(), right) if is_margin(right):
+            if not (isinstance(left, ast.Constant) and isinstance(node.op, ast.Mult)):
+                yield left
+        case ast.BinOp(left, ast.Add(), right) if is_margin(left):
+            yield right
+        case ast.AugAssign(value=value) | ast.Expr(ast.Call() as value) if is_margin(value):
+            yield ast.Pass()
+        case ast.Call(ast.Name() as function, [argument]) if function.id in is_margin.roundings:
+            yield argument
+        case ast.Call(ast.Name(name) as function) if name in OPPOSITES:
+            yield changed(node, func=changed(function, id=OPPOSITES[name]))
+        case ast.Attribute(attr=name) if name in OPPOSITES:
+            yield changed(node, attr=OPPOSITES[name])
+        case ast.Compare(ops=[order]) if type(order) in FLIPPED:
+            yield changed(node, ops=[FLIPPED[type(order)]()])
+
+
+class Margins:
+    """Tells whether code names one of a group's `margins`. `roundings` are functions that round outward."""
+
+    def __init__(self, group):
+        self.names = set(group.get("margins", []))
+        self.roundings = set(group.get("roundings", []))
+
+    def __call__(self, node):
+        return bool(self.names & set(re.findall(r"\w+", ast.unparse(node))))
+
+
+def mutants(source, is_margin):
+    """(description, the whole source with one change), for the bodies of all functions."""
+    tree = ast.parse(source)
+    methods = [node for top in tree.body if isinstance(top, ast.ClassDef) for node in top.body]
+    for function in [node for node in tree.body + methods if isinstance(node, ast.FunctionDef)]:
+        for parent in ast.walk(function):
+            for field, held in ast.iter_fields(parent):
+                is_list = isinstance(held, list)
+                for k, node in enumerate(held if is_list else [held]):
+                    for new in replacements(node, is_margin):
+                        setattr(parent, field, [*held[:k], new, *held[k + 1 :]] if is_list else new)
+                        mutated = ast.unparse(tree)
+                        setattr(parent, field, held)
+                        yield f"{function.name}: {first_line(node)} → {first_line(new)}", mutated
+
+
+def first_line(node):
+    return ast.unparse(node).partition("\n")[0]
+
+
+class Order:
+    """A pytest plugin. Tests that caught the last mutants run first, and the one that fails is reported."""
+
+    def __init__(self, recent, pipe):
+        self.ranks = {name: -place for place, name in enumerate(recent)}
+        self.pipe = pipe
+
+    def pytest_collection_modifyitems(self, items):
+        items.sort(key=lambda item: self.ranks.get(item.nodeid, 1))
+
+    def pytest_runtest_logreport(self, report):
+        if report.failed:
+            self.pipe.send(report.nodeid)
+            os._exit(1)
+
+
+def run_tests(root, tests, plugin):
+    os.chdir(root)
+    sys.path.insert(0, str(root))
+    os.environ["PYTHONPATH"] = str(root)
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    os._exit(pytest.main(["-x", "--assert=plain", "--tb=no", *tests], plugins=[plugin]))
+
+
+def passes(root, tests, recent, seconds):
+    """Run the tests in a fork, which has the libraries loaded and nothing of the project."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(
+        target=run_tests, args=(root, tests, Order(recent, sender))
+    )
+    child.start()
+    child.join(seconds)
+    child.kill()
+    child.join()
+    if receiver.poll():
+        recent.append(receiver.recv())
+    return child.exitcode == 0
+
+
+def survivors(root, name, entry, group):
+    """The number of mutants of one file, and the descriptions of those that its tests let pass."""
+    path = root / name
+    source = path.read_text(encoding="utf-8")
+    recent = []
+    if not passes(root, entry["tests"], recent, group["seconds"]):
+        raise SystemExit(f"the tests of {name} do not pass as it stands: {recent}")
+    found = []
+    changes = list(mutants(source, Margins(group)))
+    for description, mutated in changes:
+        # Python trusts cached bytecode while a file keeps its size and its second.
+        Path(importlib.util.cache_from_source(path)).unlink(missing_ok=True)
+        path.write_text(mutated, encoding="utf-8")
+        if passes(root, entry["tests"], recent, group["seconds"]):
+            found.append(description)
+    Path(importlib.util.cache_from_source(path)).unlink(missing_ok=True)
+    path.write_text(source, encoding="utf-8")
+    return len(changes), found
+
+
+def section(title, counts, rows):
+    total, left = (sum(column) for column in zip(*counts.values(), strict=True))
+    lines = [f"## {title}\n", f"{total - left} of {total} mutants are caught.\n"]
+    lines += ["| file | mutants | survivors |", "|---|--:|--:|"]
+    lines += [f"| `{name}` | {count} | {alive} |" for name, (count, alive) in counts.items()]
+    if rows:
+        lines += ["\n| file | survivor | why it is harmless |", "|---|---|---|"]
+        lines += ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
+    return "\n".join(lines) + "\n"
+
+
+def publish(title, text):
+    old = PAGE.read_text(encoding="utf-8") if PAGE.exists() else ""
+    sections = {part.partition("\n")[0]: part.strip() + "\n" for part in re.split(r"(?m)^(?=## )", old)[1:]}
+    sections[f"## {title}"] = text
+    importlib.import_module("numerics.files").write_atomically(
+        PAGE, "\n".join([INTRODUCTION, *sections.values()])
+    )
+
+
+def main():
+    groups = tomllib.loads((HERE / "side_conditions.toml").read_text(encoding="utf-8"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("group", choices=groups)
+    parser.add_argument("--only", default="")
+    options = parser.parse_args()
+    group = groups[options.group]
+    for library in group["libraries"]:
+        importlib.import_module(library)
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    counts = {}
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(
+            shutil.copytree(HERE.parent, Path(folder, "copy"), ignore=shutil.ignore_patterns(".*", "reports"))
+        )
+        for name in [name for name in group["files"] if options.only in name]:
+            entry = group["files"][name]
+            count, found = survivors(root, name, entry, group)
+            counts[name] = count, len(found)
+            print(f"{name}: {len(found)} of {count} survive", flush=True)
+            for description in found:
+                reasons = [why for part, why in entry.get("harmless", {}).items() if part in description]
+                rows.append(
+                    [f"`{Path(name).name}`", f"`{description}`", reasons[0] if reasons else UNEXPLAINED]
+                )
+                print("  ", "harmless:" if reasons else "UNEXPLAINED:", description, flush=True)
+    if not options.only:
+        publish(options.group, section(options.group, counts, rows))
+    raise SystemExit(any(row[-1] == UNEXPLAINED for row in rows))
+
+
+if __name__ == "__main__":
+    main()
