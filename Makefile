@@ -3,13 +3,16 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 BENCHMARKS := mutants commands covering lipschitz_peers ornn_certificates ornn_speed regularisers
 
-.PHONY: report test lint benchmarks
+.PHONY: report test lowest lint benchmarks
 
 report: $(INSTALLED)
 	$(BIN)/lemmacheck verify --effort full --jobs 2 --out reports
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile
+
+lowest: $(INSTALLED)
+	$(BIN)/python .ci/lowest.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,5 +1,8 @@
 """The `lemmacheck` command."""
 
+import io
+import sys
+
 import typer
 
 from lemmacheck.commands.certify import certify, recheck
@@ -15,3 +18,11 @@ app = typer.Typer(
 )
 for command in (verify, show, certify, recheck, experiment):
     app.command()(command)
+
+
+@app.callback()
+def _print_under_any_code_page() -> None:
+    # Redirected output on Windows has a code page without Greek. Such letters become escapes, not errors.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections import Counter
 from pathlib import Path
 
 from lemmacheck.figures import embed
+from lemmacheck.file_names import FileNames
 from lemmacheck.markdown import Markdown, render, text
 from numerics.exhibits import Exhibit
 from numerics.experiments.report import Report
@@ -14,19 +14,20 @@ from numerics.experiments.storage import plain
 from numerics.files import write_atomically
 
 FORMAT = 1
+_WORDS_IN_A_NAME = 6
 
 
 def write(report: Report, name: str, setup: Setup, out: Path) -> None:
-    used: Counter[str] = Counter()
+    """Write the files of the experiment `name` in the folder `out`."""
+    names = FileNames("figure")
 
     def shown(block: str | list[str] | Exhibit) -> Markdown:
         if isinstance(block, str):
             return text(block)
         if isinstance(block, list):
             return Markdown("\n".join(f"- {text(item)}" for item in block))
-        slug = "-".join(re.findall("[a-z0-9]+", block.title.lower())[:6]) or "figure"
-        used[slug] += 1
-        return embed(block, out, slug if used[slug] == 1 else f"{slug}-{used[slug]}")
+        words = re.findall("[a-z0-9]+", block.title.lower())
+        return embed(block, out, names.new(" ".join(words[:_WORDS_IN_A_NAME])))
 
     record = plain(
         {

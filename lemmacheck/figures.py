@@ -3,6 +3,7 @@
 import io
 import math
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import matplotlib.ticker
@@ -13,23 +14,36 @@ from lemmacheck.markdown import Markdown, table, text
 from numerics.exhibits import Exhibit, Picture, Plot, Table
 from numerics.files import write_atomically
 
-_STYLE = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+_DOTS_PER_INCH = 110
+_MOST_MARKERS = 15  # more would hide the line that they are on
+_LINES = {"line": "-", "dashed": "--", "points": "none"}
 _MARKERS = "os^Dv<>Ph*"
 
 
 def draw(exhibit: Plot | Picture) -> Figure:
     """The exhibit as a matplotlib figure. Labels are drawn as they are typed."""
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    with matplotlib.rc_context(_STYLE):
         return _plot(exhibit) if isinstance(exhibit, Plot) else _picture(exhibit)
 
 
 def embed(exhibit: Exhibit, folder: Path, name: str) -> Markdown:
     """Markdown that shows the exhibit on a page in `folder`; a figure goes to `figures/<name>.png` there."""
     if isinstance(exhibit, Table):
-        shown = f"**{text(exhibit.title)}**\n\n{table(exhibit.header, exhibit.rows)}"
+        title = text(exhibit.title)
+        heading = f"**{title}**" if title else ""
+        shown = f"{heading}\n\n{table(exhibit.header, exhibit.rows)}"
     else:
         image = io.BytesIO()
-        draw(exhibit).savefig(image, format="png", dpi=110, metadata={"Software": None})
+        with matplotlib.rc_context(_STYLE):  # tick labels are made only now
+            draw(exhibit).savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
         write_atomically(folder / "figures" / f"{name}.png", image.getvalue())
         shown = f"![{text(exhibit.title)}](figures/{name}.png)"
     return Markdown(f"{shown}\n\n{text(exhibit.caption)}".strip())
@@ -38,18 +52,23 @@ def embed(exhibit: Exhibit, folder: Path, name: str) -> Markdown:
 def _plot(plot: Plot) -> Figure:
     figure = Figure(figsize=(6.8, 4.2), layout="constrained")
     axes = figure.add_subplot()
+    handles: list[Any] = []
+    labels = []
     for index, series in enumerate(plot.series):
-        marked = series.style == "points" or (series.style == "line" and len(series.x) <= 15)
-        axes.errorbar(
+        marked = series.style == "points" or (series.style == "line" and len(series.x) <= _MOST_MARKERS)
+        drawn = axes.errorbar(
             series.x,
             series.y,
             yerr=series.error,
             label=series.label,
-            linestyle={"line": "-", "dashed": "--", "points": "none"}[series.style],
+            linestyle=_LINES[series.style],
             marker=_MARKERS[index % len(_MARKERS)] if marked else "",
             markersize=4,
             alpha=0.65 if series.style == "points" else 1.0,
         )
+        if series.label:
+            handles.append(drawn)
+            labels.append(series.label)
     axes.set(xlabel=plot.x_label, ylabel=plot.y_label, title=plot.title)
     for axis, set_scale, logarithmic in (
         (axes.xaxis, axes.set_xscale, plot.log_x),
@@ -60,7 +79,9 @@ def _plot(plot: Plot) -> Figure:
             axis.set_major_formatter(_PlainLog())
             axis.set_minor_formatter(_PlainLog(minor_thresholds=(1, 0.4)))
     axes.grid(alpha=0.25)
-    figure.legend(loc="outside lower center", ncols=2 if len(plot.series) < 7 else 3, frameon=False)
+    # Left to find the labels itself, matplotlib passes over those that start with an underscore.
+    columns = 2 if len(labels) <= 6 else 3
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
     return figure
 
 

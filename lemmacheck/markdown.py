@@ -7,6 +7,11 @@ from typing import Any
 
 import jinja2
 
+# An underscore between two letters or digits is no markup.
+_INLINE_MARKUP = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])")
+# The start of a quotation, of a list's item, or of a line that would be a rule or underline a heading.
+_BLOCK_MARKUP = re.compile(r"^(\d*)(>|[-+.)](?= |$)|[-=](?=[-= ]*$))")
+
 
 class Markdown(str):
     """Text that is already Markdown."""
@@ -19,9 +24,10 @@ def text(value: object) -> Markdown:
     if isinstance(value, float):
         return Markdown(number(value))
     line = " ".join(str(value).split())
-    line = re.sub(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)
-    line = re.sub(r"<(?![ =])", "&lt;", re.sub(r"&(?! )", "&amp;", line))
-    return Markdown(re.sub(r"^(\d*)(>|[-+.)](?= ))", r"\1\\\2", line))
+    line = _INLINE_MARKUP.sub(r"\\\g<0>", line)
+    line = re.sub(r"&(?! )", "&amp;", line)
+    line = re.sub(r"<(?![ =])", "&lt;", line)
+    return Markdown(_BLOCK_MARKUP.sub(r"\1\\\2", line))
 
 
 def number(value: float) -> str:
@@ -30,7 +36,7 @@ def number(value: float) -> str:
 
 def code(value: object) -> Markdown:
     """`value` as an inline code span, whatever backticks it holds."""
-    line = " ".join(str(value).split())
+    line = " ".join(str(value).split()) or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
     padding = " " if "`" in line else ""
     return Markdown(f"{fence}{padding}{line}{padding}{fence}")
@@ -59,4 +65,5 @@ _TEMPLATES.globals["table"] = table
 def render(template: str, **context: Any) -> Markdown:
     """Fill `lemmacheck/templates/<template>`."""
     filled = _TEMPLATES.get_template(template).render(**context)
+    filled = filled.encode(errors="backslashreplace").decode()  # a file's name need not be valid Unicode
     return Markdown(re.sub(r"\n{3,}", "\n\n", filled).strip() + "\n")

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from lemmacheck.folders import check_folder
+from lemmacheck.folders import ReportFolder
 
 _EXAMPLES = {"lemmacheck-ci": 50, "lemmacheck-deep": 5000}
+_REPORT_NOTE = pytest.StashKey[str]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -23,7 +24,7 @@ def pytest_configure(config: pytest.Config) -> None:
         if config.getoption("numprocesses", None):
             raise pytest.UsageError("--lemmacheck-report needs all claims in one process: run it without -n")
         try:
-            check_folder(folder, "verify")
+            ReportFolder(folder, "verify").check(["errata.md", "graph.md", "tightness.md"])
         except ValueError as error:
             raise pytest.UsageError(f"--lemmacheck-report: {error}") from error
     if not 0 <= config.getoption("lemmacheck_seed") < 2**31:
@@ -55,14 +56,24 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     CONFIGS.append(session.config)
 
 
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
-    folder = config.getoption("lemmacheck_report")
-    if folder is not None:
-        testing = sys.modules.get("lemmacheck.testing")
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    folder = session.config.getoption("lemmacheck_report")
+    if folder is None:
+        return
+    testing = sys.modules.get("lemmacheck.testing")
+    try:
         written = testing is not None and testing.write_report(folder)
-        terminalreporter.write_line(
-            f"lemmacheck report: {folder / 'README.md' if written else 'no claim was checked'}"
-        )
+        note = str(folder / "README.md") if written else "no claim was checked"
+    except ValueError as error:  # the tests' results are still printed
+        note = f"error: {error}"
+        session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+    session.config.stash[_REPORT_NOTE] = note
+
+
+# The annotation is text, since this module must load even under a pytest that is too old to have the name.
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter", config: pytest.Config) -> None:
+    if _REPORT_NOTE in config.stash:
+        terminalreporter.write_line(f"lemmacheck report: {config.stash[_REPORT_NOTE]}")
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:

@@ -9,22 +9,36 @@ from pathlib import Path
 
 import pytest
 
+import numerics
 from lemmacheck import pytest_plugin
-from lemmacheck.verification import runner, sources, summary
-from lemmacheck.verification.outcome import Outcome, conclude
-from lemmacheck.verification.sources import Entry, Source
+from lemmacheck.folders import ReportFolder
+from lemmacheck.verification import runner, terminal
+from lemmacheck.verification.targets import Entry, Origin, entries_for, notes_on, pytest_command
 from numerics.probing import Probe, Run
+from numerics.probing.evidence import Gathered, gather
+from numerics.probing.outcome import Outcome
 from theory.claim import Claim
 from theory.verdict import Verdict
 
 __all__ = ["assert_claim", "claim_tests"]
 
 _CHECKED: dict[str, tuple[Entry, Outcome]] = {}
-_gathered = cache(runner.gathered_safely)  # one probe often serves many claims
+# One probe often serves many claims.
+_gather_once = cache(gather)
+_gather_batch_once = cache(runner.gather_batch)
 
 
 def assert_claim(claim: Claim, *probes: Probe) -> None:
-    """Fail unless `claim` gets the verdict that it expects or, if it expects none, is proved or tested."""
+    """Fail unless `claim` gets the verdict that it expects or, if it expects none, is proved or tested.
+
+    >>> import sympy
+    >>> x = sympy.Symbol("x")
+    >>> assert_claim(Claim("square", x**2 + 1 >= 2 * x))
+
+    Args:
+        claim: the claim to check.
+        probes: made for it by `numerics.probe` or `numerics.study`.
+    """
     __tracebackhide__ = True
     if not isinstance(claim, Claim):
         raise TypeError(f"assert_claim takes a theory.Claim, not {claim!r}; claim_tests takes ids and files")
@@ -32,53 +46,61 @@ def assert_claim(claim: Claim, *probes: Probe) -> None:
         if claim not in probe.claims:
             raise ValueError(f"the probe {probe.name} was declared for other claims than {claim.id}")
     test = _current_test()
-    _assert(Entry(claim, Source(), test.partition("::")[0] or "Claims", test), probes)
+    heading = test.partition("::")[0] or "Claims"
+    _assert(Entry(claim, Origin(), heading, test), [_gather_once(probe, _run()) for probe in probes])
 
 
 def claim_tests(*targets: str | Path) -> Callable[[Entry], None]:
     """A test with one case for each claim that `lemmacheck verify` would check for these arguments.
 
-    Assign it to a name that starts with `test_`: `test_draft = claim_tests("draft.py")`.
+    Assign it to a name that starts with `test_`, at the top level of a file of tests:
+
+    >>> test_lemma = claim_tests("ornn.lemma-5.1")
+
+    Args:
+        targets: ids of the papers' claims, starts of ids, or Python files. If there are none, all papers.
     """
-    entries = sources.entries([str(target) for target in targets])
-    for note in sources.notes(entries):
+    entries = entries_for([str(target) for target in targets])
+    for note in notes_on(entries):
         warnings.warn(note, stacklevel=2)
 
     @pytest.mark.parametrize("entry", entries, ids=[entry.claim.id for entry in entries])
     def test(entry: Entry) -> None:
         __tracebackhide__ = True
-        _assert(entry, tuple(probe for probe in entry.source.load().probes if entry.claim in probe.claims))
+        batches = runner.batches_for(entry.origin, [entry])
+        gathered = [item for batch in batches for item in _gather_batch_once(entry.origin, batch, _run())]
+        _assert(entry, [item for item in gathered if entry.claim.id in item.tallies])
 
     return test
 
 
 def write_report(folder: Path) -> bool:
     """Write the report on the claims asserted so far; False if there are none."""
-    from lemmacheck.verification.report import Report
+    from lemmacheck.verification.pages import Pages  # it loads matplotlib
 
     if _CHECKED:
         entries, outcomes = zip(*_CHECKED.values(), strict=True)
-        Report(entries, outcomes, _run()).write(folder)
+        with ReportFolder(folder, "verify").replaced() as stage:
+            Pages(entries, outcomes, _run()).write(stage)
     return bool(_CHECKED)
 
 
-def _assert(entry: Entry, probes: tuple[Probe, ...]) -> None:
+def _assert(entry: Entry, gathered: list[Gathered]) -> None:
     __tracebackhide__ = True
-    claim, run = entry.claim, _run()
-    outcome = conclude(
-        claim, runner.checked_safely(claim, run), [_gathered(probe, run)[claim.id] for probe in probes]
-    )
+    claim = entry.claim
+    run = _run()
+    outcome = numerics.verify(claim, *gathered, effort=run.effort, seed=run.seed)
     _record(entry, outcome)
     if outcome.surprise or (claim.expect is None and outcome.verdict == Verdict.UNDECIDED):
-        replay = summary.pytest_command(_current_test(), run)
-        raise AssertionError(
-            f"{claim.id} is {outcome.verdict}\n{summary.describe(outcome)}\n{'replay':>10}  {replay}"
-        )
+        replay = terminal.labelled("replay", pytest_command(_current_test(), run))
+        raise AssertionError(f"{claim.id} is {outcome.verdict}\n{outcome}\n{replay}")
 
 
 def _record(entry: Entry, outcome: Outcome) -> None:
     """Keep an outcome for the report. A different one under a known id, as in a loop, is numbered."""
-    claim, name, number = entry.claim, entry.claim.id, 1
+    claim = entry.claim
+    name = claim.id
+    number = 1
     while name in _CHECKED:
         earlier = _CHECKED[name][1]
         if earlier.as_json() | {"id": claim.id} == outcome.as_json():

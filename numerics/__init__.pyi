@@ -1,5 +1,6 @@
 from . import exhibits as exhibits
 from . import measurements as measurements
+from . import problems as problems
 from . import strategies as strategies
 from .covering import covering_number as covering_number
 from .lipschitz_bounds import UnsupportedModel as UnsupportedModel
@@ -7,4 +8,6 @@ from .lipschitz_bounds import lipschitz as lipschitz
 from .probing import Case as Case
 from .probing import probe as probe
 from .probing import study as study
+from .probing.outcome import Outcome as Outcome
+from .probing.verification import verify as verify
 from .risk import risk_bound as risk_bound

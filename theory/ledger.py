@@ -71,6 +71,20 @@ def paper_claims() -> dict[str, Claim]:
     return by_id([claim for section in sections() for claim in section.claims])
 
 
+def paper_claim(name: str) -> Claim:
+    """The papers' claim with this id. The error for an unknown one suggests near ones."""
+    claims = paper_claims()
+    claim = claims.get(name.strip().lower())
+    if claim is None:
+        raise unknown_id(list(claims), name)
+    return claim
+
+
+def holds(claim: Claim) -> bool:
+    """Whether `claim` is one of the papers'. For most others, the ledger need not be loaded to tell."""
+    return claim.id.partition(".")[0] in PAPERS and paper_claims().get(claim.id) is claim
+
+
 def select(ids: Sequence[str], pattern: str) -> list[str]:
     """An id with its parts and repairs (`ornn.lemma-5.1.repaired`), or else every id that starts so."""
     pattern = pattern.strip().lower()

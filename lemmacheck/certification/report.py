@@ -77,11 +77,12 @@ class Findings:
         lines += [risk_line(risk, self.biases)] if risk else []
         return lines + ([f"--max-lipschitz {self.gate}"] if self.gate else [])
 
-    def write(self, out: Path) -> None:
+    def write(self, out: Path, destination: Path) -> None:
+        """Write the files in `out`, from where they will move to `destination`."""
         source, bracket, risk = self.source, self.bracket, self.risk
         held_out = (risk.upper, self.options) if risk and risk.bounds else None
         files = {str(path): _digest(path) for path in self.files}
-        command = ["lemmacheck", "recheck", out / CERTIFICATE, source.name]
+        command = ["lemmacheck", "recheck", destination / CERTIFICATE, source.name]
         for option, value in (
             ("--weights", source.weights),
             ("--weights-key", source.weights_key),

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from lemmacheck.commands.errors import bad_input
-from lemmacheck.folders import check_folder
+from lemmacheck.folders import ReportFolder
 
 
 def _panel(title: str) -> Any:
@@ -113,12 +113,13 @@ def certify(
             ),
             seed=seed,
         )
-        check_folder(out, "certify")
+        folder = ReportFolder(out, "certify")
+        folder.check(["certificate.npz"])
         findings = certified(request)
     for line in (*findings.notes, *findings.summary()):
         typer.echo(line)
-    with bad_input():
-        findings.write(out)
+    with bad_input(), folder.replaced() as stage:
+        findings.write(stage, out)
     typer.echo(f"Wrote {out / 'README.md'}")
     if findings.gate and not findings.gate.passed:
         raise typer.Exit(1)

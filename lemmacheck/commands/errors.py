@@ -7,11 +7,11 @@ import typer
 
 
 @contextmanager
-def bad_input(*also: type[Exception]) -> Iterator[None]:
-    """Report a `ValueError`, an `OSError` or one of `also` as bad input."""
+def bad_input(*also: type[Exception], note: str = "") -> Iterator[None]:
+    """Report a `ValueError`, an `OSError` or one of `also` as bad input, with any `note` under it."""
     reported: tuple[type[Exception], ...] = (ValueError, OSError, *also)
     try:
         yield
     except reported as error:
-        typer.echo(f"error: {error}", err=True)
+        typer.echo(f"error: {error}\n{note}".rstrip(), err=True)
         raise typer.Exit(2) from error

@@ -7,7 +7,7 @@ import typer
 
 from lemmacheck.commands.errors import bad_input
 from lemmacheck.commands.workers import Jobs, Scheduler, workers
-from lemmacheck.folders import check_folder
+from lemmacheck.folders import ReportFolder
 from numerics.experiments import catalogue
 from numerics.experiments.scale import Scale
 
@@ -39,11 +39,14 @@ def experiment(
         from numerics.repeatable import one_thread
 
         out = out or Path("results", f"{name}-{scale}")
-        check_folder(out, "experiment")
+        folder = ReportFolder(out, "experiment")
+        folder.check()
         store = checkpoints or out / "runs"
         with workers(jobs, scheduler), one_thread():
             setup = Setup(store=store, scale=scale.value, data=data, device=device, seed=seed, progress=True)
             out.mkdir(parents=True, exist_ok=True)
             report = run(setup)
-        write(report, name, setup, out)
+    kept = f"The runs are kept in {store}, and will not be repeated."
+    with bad_input(note=kept), folder.replaced() as stage:
+        write(report, name, setup, stage)
     typer.echo(f"Wrote {out / 'README.md'}")

@@ -14,15 +14,9 @@ def show(
     seed: Seed = 0,
 ) -> None:
     """Check one claim, and print its statement, verdict and evidence."""
-    from lemmacheck.verification import runner, sources, summary
-    from numerics.probing import Run
-    from theory import ledger
+    import numerics
 
     with bad_input():
-        name, ids = id.strip().lower(), list(ledger.paper_claims())
-        if name not in ids:
-            raise ledger.unknown_id(ids, id)
-        entries = [entry for entry in sources.entries([name]) if entry.claim.id == name]
-    (outcome,) = runner.run_entries(entries, Run(effort.value, seed))
-    typer.echo(summary.describe(outcome))
+        outcome = numerics.verify(id, effort=effort.value, seed=seed)
+    typer.echo(outcome)
     raise typer.Exit(1 if outcome.surprise else 0)

@@ -8,7 +8,7 @@ import typer
 
 from lemmacheck.commands.errors import bad_input
 from lemmacheck.commands.workers import Jobs, Scheduler, workers
-from lemmacheck.folders import check_folder
+from lemmacheck.folders import ReportFolder
 
 
 class Effort(StrEnum):
@@ -23,7 +23,7 @@ Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed giv
 def verify(
     targets: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ID-OR-PREFIX | FILE.py]...", help="What to check. By default, both papers."),
+        typer.Argument(metavar="[ID-OR-PREFIX | FILE.py]...", help="What to check. By default, all papers."),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report is written.")] = Path("reports"),
     effort: EffortOption = Effort.QUICK,
@@ -35,27 +35,31 @@ def verify(
     ] = False,
 ) -> None:
     """Check claims and write a Markdown report. Exits with 1 if a verdict is not the expected one."""
-    from lemmacheck.verification import runner, sources, summary
-    from lemmacheck.verification.report import Report
+    from lemmacheck.verification import pages, runner, terminal
+    from lemmacheck.verification.targets import entries_for, notes_on
     from numerics.probing import Run
 
     run = Run(effort.value, seed)
+    folder = ReportFolder(out, "verify")
     with bad_input():
-        check_folder(out, "verify")
-        entries = sources.entries(targets or [])
-        out.mkdir(parents=True, exist_ok=True)
+        folder.check()  # before a draft runs, which may take long
+        entries = entries_for(targets or [])
+        folder.check(pages.files_for(entries))
         with workers(jobs, scheduler):
-            report = Report(entries, runner.run_entries(entries, run), run)
-        report.write(out)
-    for outcome in report.outcomes.values():
-        typer.echo(f"{outcome.verdict:>10}  {outcome.claim.id}")
-        if outcome.verdict == "undecided" and not outcome.surprise:
-            typer.echo(f"{'':>10}  {outcome.checked.reason}")
-        if advice and (hint := summary.advise(outcome)):
-            typer.echo(f"{'':>10}  {hint}")
-    for outcome in report.surprises:
-        typer.echo(f"\n{summary.describe(outcome)}")
-    for note in sources.notes(entries):
-        typer.echo(f"warning: {note}", err=True)
-    typer.echo(f"\n{report.tally}; {len(report.surprises)} unexpected. Report: {out / 'README.md'}")
+            outcomes = runner.run_entries(entries, run)
+    report = pages.Pages(entries, outcomes, run)
+    tally = f"\n{report.tally}; {len(report.surprises)} unexpected."
+
+    # Neither a report that cannot be written nor a closed pipe may cost the other.
+    with bad_input():
+        try:
+            with folder.replaced() as stage:
+                report.write(stage)
+            tally += f" Report: {out / 'README.md'}"
+        finally:
+            for line in terminal.verdicts(outcomes, advice=advice):
+                typer.echo(line)
+            for note in notes_on(entries):
+                typer.echo(f"warning: {note}", err=True)
+            typer.echo(tally)
     raise typer.Exit(1 if report.surprises else 0)

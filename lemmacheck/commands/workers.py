@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from lemmacheck import lifeline
 from lemmacheck.extras import require
 
 Jobs = Annotated[int, typer.Option(min=1, help="Worker processes. The results do not depend on it.")]
@@ -22,7 +23,8 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
     import joblib
 
     if scheduler is None:
-        with joblib.parallel_config(backend="loky", n_jobs=jobs), warnings.catch_warnings():
+        tied = {"initializer": lifeline.follow, "initargs": (lifeline.lifeline(),)}
+        with joblib.parallel_config(backend="loky", n_jobs=jobs, **tied), warnings.catch_warnings():
             # loky replaces a worker whose memory has grown, as it does on loading torch. No task is lost.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             yield

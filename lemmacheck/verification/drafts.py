@@ -71,6 +71,11 @@ def _passed_over(
             yield item, f"the {what} is passed over. Give it a public top-level name of its own."
 
 
+def library_path() -> list[str]:
+    """`sys.path` without the folders that drafts have added."""
+    return [entry for entry in sys.path if entry not in _FOLDERS]
+
+
 def _put_on_path(folder: Path) -> None:
     """Make the folder's modules importable: after the libraries, and before those of other drafts."""
     others = [other for other in _FOLDERS if other != str(folder)]
@@ -80,7 +85,7 @@ def _put_on_path(folder: Path) -> None:
         if str(file.parent.parent if file.name == "__init__.py" else file.parent) in others:
             for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] == name]:
                 del sys.modules[loaded]
-    rest = [entry for entry in sys.path if entry not in _FOLDERS]
+    rest = library_path()
     _FOLDERS[:] = others if str(folder) in rest else [str(folder), *others]
     sys.path[:] = [*rest, *_FOLDERS]
 

@@ -1,87 +1,70 @@
-"""Runs checks and probes as separate tasks, through joblib. A crash in one leaves the others' results."""
+"""Shares a run out as joblib tasks: first the probes, which may each serve many claims, then the claims."""
 
-import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 import joblib
 from rich.console import Console
 from rich.progress import track
-from threadpoolctl import threadpool_limits
 
-from lemmacheck.verification.outcome import ERROR, Checked, Outcome, conclude
-from lemmacheck.verification.sources import Entry, Source
-from numerics.evidence import Evidence, gather
-from numerics.probing import Probe, Run
-from theory.checker import check
-from theory.claim import Claim
+import numerics
+from lemmacheck.verification import isolation
+from lemmacheck.verification.targets import Entry, Origin
+from numerics.probing import Run
+from numerics.probing.evidence import Gathered, gather
+from numerics.probing.outcome import Outcome
+
+Done = TypeVar("Done")
 
 
 def run_entries(entries: Sequence[Entry], run: Run) -> list[Outcome]:
     """The outcome of each entry. The caller's `joblib.parallel_config` decides where the tasks run."""
-    probes = [
-        (source, index)
-        for source in dict.fromkeys(entry.source for entry in entries)
-        for index, probe in enumerate(source.load().probes)
-        if any(entry.claim in probe.claims for entry in entries)
+    batches = _batches(entries)
+    measured = _in_parallel("measuring", [partial(gather_batch, *batch, run) for batch in batches])
+    gathered: dict[tuple[Origin, str], list[Gathered]] = defaultdict(list)
+    for (origin, _), results in zip(batches, measured, strict=True):
+        for result in results:
+            for name in result.tallies:
+                gathered[origin, name].append(result.only_for(name))
+    tasks = [
+        partial(_verify, entry.origin, entry.claim.id, gathered[entry.origin, entry.claim.id], run)
+        for entry in entries
     ]
-    tasks = [joblib.delayed(_probe_task)(source, index, run) for source, index in probes]
-    tasks += [joblib.delayed(_check_task)(entry.source, entry.claim.id, run) for entry in entries]
+    found = _in_parallel("checking", tasks)
+    return [Outcome(entry.claim, **fields) for entry, fields in zip(entries, found, strict=True)]
+
+
+def batches_for(origin: Origin, entries: Iterable[Entry]) -> list[tuple[int, ...]]:
+    """The probes that the entries need, by their place in `origin`, grouped as they run together."""
+    probes = origin.load().probes
+    claims = {entry.claim for entry in entries}
+    isolated = tuple(index for index, probe in enumerate(probes) if isolation.is_needed(origin, probe))
+    batches = [isolated, *((index,) for index in range(len(probes)) if index not in isolated)]
+    return [batch for batch in batches if any(claims.intersection(probes[index].claims) for index in batch)]
+
+
+def gather_batch(origin: Origin, batch: tuple[int, ...], run: Run) -> list[Gathered]:
+    probes = [origin.load().probes[index] for index in batch]
+    if isolation.is_needed(origin, probes[0]):
+        return isolation.gather_in_new_process(origin, batch, run)
+    return [gather(probe, run) for probe in probes]
+
+
+def _batches(entries: Sequence[Entry]) -> list[tuple[Origin, tuple[int, ...]]]:
+    origins = dict.fromkeys(entry.origin for entry in entries)
+    return [(origin, batch) for origin in origins for batch in batches_for(origin, entries)]
+
+
+def _verify(origin: Origin, name: str, gathered: list[Gathered], run: Run) -> dict[str, Any]:
+    """The outcome's fields but for the claim, whose formulas and functions may not survive pickling."""
+    outcome = numerics.verify(origin.load().claims[name], *gathered, effort=run.effort, seed=run.seed)
+    return {field: value for field, value in vars(outcome).items() if field != "claim"}
+
+
+def _in_parallel(activity: str, tasks: Sequence[Callable[[], Done]]) -> list[Done]:
     console = Console(stderr=True)
-    running = joblib.Parallel(return_as="generator", batch_size=1)(tasks)
-    done = list(
-        track(
-            running, "checking", len(tasks), console=console, transient=True, disable=not console.is_terminal
-        )
-    )
-    evidence = defaultdict(list)
-    for (source, _), gathered in zip(probes, done, strict=False):
-        for name, item in gathered.items():
-            evidence[source, name].append(item)
-    return [
-        conclude(entry.claim, checked, evidence[entry.source, entry.claim.id])
-        for entry, checked in zip(entries, done[len(probes) :], strict=True)
-    ]
-
-
-def _check_task(source: Source, name: str, run: Run) -> Checked:
-    return checked_safely(source.load().claims[name], run)
-
-
-def _probe_task(source: Source, index: int, run: Run) -> dict[str, Evidence | str]:
-    return gathered_safely(source.load().probes[index], run)
-
-
-def checked_safely(claim: Claim, run: Run) -> Checked:
-    try:
-        return Checked.of(check(claim, effort=run.effort, seed=run.seed))
-    except Exception as error:
-        return Checked(ERROR, f"The check raised {type(error).__name__}: {error}")
-
-
-def gathered_safely(probe: Probe, run: Run) -> dict[str, Evidence | str]:
-    try:
-        with _repeatable(run.seed):
-            return {**gather(probe, run)}
-    except Exception as error:
-        message = f"The probe {probe.name} raised {type(error).__name__}: {error}"
-        return {claim.id: message for claim in probe.claims}
-
-
-@contextmanager
-def _repeatable(seed: int) -> Iterator[None]:
-    """One thread and a fresh seed for torch, so that neither the workers nor the order change a result."""
-    torch = sys.modules.get("torch")
-    with threadpool_limits(1):
-        if torch is None:
-            yield
-            return
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(seed)
-                yield
-        finally:
-            torch.set_num_threads(threads)
+    running = joblib.Parallel(return_as="generator", batch_size=1)(joblib.delayed(task)() for task in tasks)
+    hidden = not console.is_terminal
+    return list(track(running, activity, len(tasks), console=console, transient=True, disable=hidden))

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from lemmacheck.verification.outcome import Outcome
 from numerics.exhibits import Plot, Series
+from numerics.probing.outcome import Outcome
 from theory.verdict import Verdict
 
-_FEWEST_POINTS = 6
-_SMALLEST_LOG = -18
+STANDING = (Verdict.PROVED, Verdict.TESTED)
+_FEWEST_POINTS = 6  # fewer are read more easily from the table
+_SMALLEST_LOG = -18  # a measured side below 1e-18 is a rounded zero, and would stretch the axis
+_OVERHANG = 0.1  # of the line of equality, in orders of magnitude
+_LEAST_SLACK = 1e-3  # an attained bound has none, which a logarithmic axis cannot show
+_DIGITS_RANKED = 6  # as in results.json, so that rounding does not reorder attained bounds
 
 
 def scatter(outcome: Outcome) -> list[Plot]:
@@ -25,9 +29,9 @@ def scatter(outcome: Outcome) -> list[Plot]:
         for name, cloud in clouds.items()
         if cloud
     ]
-    least, most = min(high for _, high in points), max(high for _, high in points)
+    bounds = [high for _, high in points]
     top = max(low for low, _ in points)
-    ends = [min(least, top) - 0.1, min(most, top) + 0.1]
+    ends = [min(min(bounds), top) - _OVERHANG, min(max(bounds), top) + _OVERHANG]
     series.append(Series("equality", ends, ends, "dashed"))
     caption = "A point above the dashed line breaks the statement."
     return [
@@ -37,17 +41,29 @@ def scatter(outcome: Outcome) -> list[Plot]:
 
 def ranked(outcomes: Iterable[Outcome]) -> list[Outcome]:
     """The bounds that stand and were measured, the tightest first."""
-    standing = [
-        o for o in outcomes if o.log10_ratio is not None and o.verdict in (Verdict.PROVED, Verdict.TESTED)
-    ]
-    return sorted(standing, key=lambda outcome: -round(outcome.log10_ratio or 0.0, 6))
+    measured = [outcome for outcome in outcomes if outcome.log10_ratio is not None]
+    standing = [outcome for outcome in measured if outcome.verdict in STANDING]
+    return sorted(standing, key=lambda outcome: round(_slack(outcome), _DIGITS_RANKED))
 
 
 def overview(outcomes: Sequence[Outcome]) -> list[Plot]:
+    """How far below each of the `ranked` bounds the measurements stayed."""
     if len(outcomes) < _FEWEST_POINTS:
         return []
-    slack = [max(-(outcome.log10_ratio or 0.0), 1e-3) for outcome in outcomes]
+    slack = [max(_slack(outcome), _LEAST_SLACK) for outcome in outcomes]
     series = Series("least slack found", range(1, len(slack) + 1), slack, "points")
-    caption = "Bounds that were attained to 0.2% or better are drawn at 0.001."
-    title, y_label = "How close the measurements came to each bound", "orders of magnitude below the bound"
-    return [Plot(title, "row of the table", y_label, [series], log_y=True, caption=caption)]
+    attained = 1 - 10**-_LEAST_SLACK
+    return [
+        Plot(
+            "How close the measurements came to each bound",
+            "row of the table",
+            "orders of magnitude below the bound",
+            [series],
+            log_y=True,
+            caption=f"Bounds that were attained to {attained:.1%} or better are drawn at {_LEAST_SLACK}.",
+        )
+    ]
+
+
+def _slack(outcome: Outcome) -> float:
+    return -(outcome.log10_ratio or 0.0)

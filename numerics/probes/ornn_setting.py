@@ -7,6 +7,7 @@ import torch
 
 from nets import ORNN
 from numerics.problems.teacher import Teacher
+from numerics.repeatable import seeded
 from theory.formulas import Variable
 from theory.papers.ornn.constants import R0, eps0
 from theory.papers.ornn.setting import fixed_size, reference_size, start_size
@@ -38,8 +39,7 @@ def reference(problem: Teacher) -> dict[Variable, Any]:
 def random_starts(net: ORNN, count: int, seed: int) -> list[ORNN]:
     """Copies of `net` with fresh random weights."""
     starts = [copy.deepcopy(net) for _ in range(count)]
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with seeded(seed):
         for start in starts:
             start.reset_parameters()
     return starts

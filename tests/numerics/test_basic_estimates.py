@@ -9,11 +9,11 @@ import nets
 import theory
 from lemmacheck.testing import assert_claim
 from numerics import measurements, probe, strategies
-from numerics.assessment import assess
 from numerics.basic_estimates import Estimates, L
-from numerics.evidence import gather
 from numerics.probes.ornn_basic_estimates import ASCENTS
 from numerics.probing import Probe, Run
+from numerics.probing.assessment import assess
+from numerics.probing.evidence import gather
 from theory.papers.ornn import section3_1_regulariser as layer
 from theory.papers.ornn import section3_2_states as states
 from theory.papers.ornn import section3_3_weights as weights
@@ -62,7 +62,7 @@ def test_the_sharp_bounds_hold(trial):
 
 @pytest.mark.parametrize("ascent", ASCENTS, ids=lambda ascent: ascent.claims[0].id)
 def test_the_ascent_attains_each_sharp_bound_away_from_zero_weights(ascent):
-    group = gather(ascent, Run())[ascent.claims[0].id].groups["ascent, R ≥ 1"]
+    group = gather(ascent, Run()).tallies[ascent.claims[0].id].groups["ascent, R ≥ 1"]
     assert 0.99 <= 10**group.log10_ratio <= 1 + 1e-9
 
 
@@ -85,7 +85,7 @@ FAULTS = {
 def test_a_planted_constant_is_not_proved_and_is_broken_by_the_ascent(name):
     fault, ascent = FAULTS[name]
     assert theory.check(fault).verdict == "undecided"
-    assert gather(Probe((fault,), name, ascent.cases), Run())[fault.id].violation is not None
+    assert gather(Probe((fault,), name, ascent.cases), Run()).tallies[fault.id].violation is not None
 
 
 def test_a_dropped_hypothesis_is_not_proved_and_is_broken_by_the_strategies():

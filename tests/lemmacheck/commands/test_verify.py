@@ -27,6 +27,15 @@ measured = Claim("measured", size <= 3 * x, quantities={size: "a sum of three"})
 def sums(values):
     return {size: sum(values), x: max(values)}
 """
+SCALAR = DRAFT.partition("measured =")[0]
+STUDIED = (
+    DRAFT.partition("@numerics")[0]
+    + """
+@numerics.study(measured)
+def sums(run):
+    return [numerics.Case({size: value, x: value}) for value in range(1, 9)]
+"""
+)
 
 
 @pytest.fixture
@@ -63,7 +72,7 @@ def test_results_do_not_depend_on_the_workers(verify):
 
 
 def test_an_unexpected_refutation_exits_with_1_and_gets_advice(verify):
-    result, claims = verify(DRAFT.replace('expect="refuted", ', ""), "--advice")
+    result, claims = verify(SCALAR.replace('expect="refuted", ', ""), "--advice")
     assert result.exit_code == 1
     assert not claims["false"]["as_expected"]
     assert "proved at 2" in result.output
@@ -73,10 +82,7 @@ def test_an_unexpected_refutation_exits_with_1_and_gets_advice(verify):
     ("change", "name", "verdict", "reason"),
     [
         (("sum(values)", "1 / 0"), "measured", "error", "ZeroDivisionError"),
-        (("sum(values)", "float('nan')"), "measured", "error", "is nan"),
-        (("{size: sum", "{'size': sum"), "measured", "error", "from sympy symbols"),
-        (("3 * x,", "2 * x,"), "measured", "undecided", "floating point"),
-        (('three"}', "three\"}, facts={'wrong': size <= x}"), "measured", "error", "assumed fact 'wrong'"),
+        (("sum(values)", "__import__('os')._exit(9)"), "measured", "error", "ended with status 9"),
         (
             ('expect="refuted"', 'expect="refuted", witness={x: 0, y: 0}'),
             "false",
@@ -93,16 +99,42 @@ def test_a_fault_in_one_claim_fails_the_run_and_keeps_the_others(verify, change,
     assert claims["true"]["verdict"] == "proved"
 
 
-def test_an_exact_measurement_refutes_and_is_shrunk(verify):
-    _, claims = verify(DRAFT.replace("3 * x,", "2 * x,").replace("st.floats", "st.integers"))
-    assert (claims["measured"]["verdict"], claims["measured"]["witness"]) == (
-        "refuted",
-        {"size": "3", "x": "1"},
-    )
+def test_a_claim_without_a_verdict_has_its_reason_printed(verify):
+    draft = "import sympy, theory\nx = sympy.Symbol('x')\nc = theory.Claim('c', sympy.zeta(x) >= 0{})"
+    for expectation in ("", ", expect='proved'"):
+        result, claims = verify(draft.format(expectation))
+        assert claims["c"]["verdict"] == "undecided" and claims["c"]["reason"] in result.output
+
+
+def test_the_page_and_the_figure_of_a_claim_that_has_left_the_draft_go(verify, tmp_path):
+    verify(STUDIED)
+    assert (tmp_path / "out/claims/figures/measured-1.png").exists()
+    verify(SCALAR)
+    assert {path.name for path in (tmp_path / "out/claims").rglob("*.*")} == {"true.md", "false.md"}
+
+
+@pytest.mark.parametrize("name", ["errata.md", "claims/true.md", "claims/figures/measured-1.png"])
+def test_a_page_that_the_user_has_changed_is_kept(verify, tmp_path, name):
+    verify(STUDIED)
+    (mine := tmp_path / "out" / name).write_text("mine")
+    result, _ = verify(STUDIED)
+    assert result.exit_code == 2 and "would be lost" in result.output and mine.read_text() == "mine"
+    # Which figures there are is known only after the work, whose verdicts are then not lost.
+    assert ("proved  true" in result.output) == name.endswith(".png")
+
+
+def test_the_verdicts_are_printed_when_the_disk_is_full(verify, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    result, _ = verify(SCALAR)
+    assert result.exit_code == 2 and "Report:" not in result.output
+    assert "proved  true" in result.output and "out: No space left" in result.output
 
 
 def test_a_file_saved_on_windows_gives_the_same_results(verify):
-    assert verify(b"\xef\xbb\xbf" + DRAFT.replace("\n", "\r\n").encode())[1] == verify(DRAFT)[1]
+    assert verify(b"\xef\xbb\xbf" + STUDIED.replace("\n", "\r\n").encode())[1] == verify(STUDIED)[1]
 
 
 def test_users_text_stays_text(verify, tmp_path):

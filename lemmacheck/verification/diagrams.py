@@ -1,25 +1,26 @@
 """What rests on what, as Mermaid diagrams coloured by verdict."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from lemmacheck.markdown import Markdown
-from lemmacheck.verification.outcome import Outcome
+from numerics.probing.outcome import NoVerdict, Outcome
+from theory.verdict import Verdict
+
+VerdictOf = Callable[[str], Verdict | NoVerdict]
 
 _COLOURS = {
-    "proved": "#b7e4c7",
-    "tested": "#cfe2ff",
-    "refuted": "#f8c4c4",
-    "undecided": "#fff3bf",
-    "ill-posed": "#e5d4f5",
-    "error": "#ffb86b",
-    "not run": "#eeeeee",
+    Verdict.PROVED: "#b7e4c7",
+    Verdict.TESTED: "#cfe2ff",
+    Verdict.REFUTED: "#f8c4c4",
+    Verdict.UNDECIDED: "#fff3bf",
+    Verdict.ILL_POSED: "#e5d4f5",
+    NoVerdict.ERROR: "#ffb86b",
+    NoVerdict.NOT_RUN: "#eeeeee",
 }
 
 
-def diagrams(
-    sections: Mapping[str, Sequence[Outcome]], outcomes: Mapping[str, Outcome]
-) -> dict[str, Markdown]:
+def by_section(sections: Mapping[str, Sequence[Outcome]], verdict_of: VerdictOf) -> dict[str, Markdown]:
     """One diagram for each section whose claims rest on others or have repairs."""
     drawn = {}
     for heading, members in sections.items():
@@ -27,15 +28,15 @@ def diagrams(
         edges = [(step, "-->", claim.id) for claim in claims for step in claim.rests_on]
         edges += [(claim.id, "-. repair .->", claim.finding.repair) for claim in claims if claim.finding]
         if edges:
-            drawn[heading] = _diagram(edges, outcomes)
+            drawn[heading] = _diagram(edges, verdict_of)
     return drawn
 
 
-def _diagram(edges: Sequence[tuple[str, str, str]], outcomes: Mapping[str, Outcome]) -> Markdown:
+def _diagram(edges: Sequence[tuple[str, str, str]], verdict_of: VerdictOf) -> Markdown:
     names = list(dict.fromkeys(name for start, _, end in edges for name in (start, end)))
     lines = ["flowchart LR"]
     for number, name in enumerate(names):
-        verdict = outcomes[name].verdict if name in outcomes else "not run"
+        verdict = verdict_of(name)
         label = re.sub(r"[^\w .-]", lambda match: f"#{ord(match[0])};", name)
         lines.append(f'  n{number}["{label}<br>{verdict}"]')
         lines.append(f"  style n{number} fill:{_COLOURS[verdict]},color:#000")

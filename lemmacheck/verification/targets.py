@@ -1,0 +1,107 @@
+"""The claims that a command line names: from the papers' ledger, or from a user's Python file."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from lemmacheck.verification import drafts
+from numerics.probes import paper_probes
+from numerics.probing import Probe, Run
+from theory import ledger
+from theory.claim import Claim
+from theory.ledger import Section
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What an origin declares. `notes` name what it declares in vain."""
+
+    sections: tuple[Section, ...]
+    probes: tuple[Probe, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def claims(self) -> dict[str, Claim]:
+        return ledger.by_id([claim for section in self.sections for claim in section.claims])
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A draft, or the ledger if `path` is None. It carries the code, so workers need no such file."""
+
+    path: Path | None = None
+    code: bytes = b""
+
+    def load(self) -> Contents:
+        """The claims and probes. A draft is run once in each process."""
+        return _load(self)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A claim to run, with its origin and its heading in the report, or the test that holds it."""
+
+    claim: Claim
+    origin: Origin
+    heading: str
+    test: str | None = None
+
+    @property
+    def from_papers(self) -> bool:
+        return self.origin.path is None and self.test is None
+
+    def rerun(self, run: Run) -> str:
+        """The command that checks this claim again."""
+        if self.test is not None:
+            return pytest_command(self.test, run)
+        target = self.claim.id if self.origin.path is None else self.origin.path.name
+        return f"lemmacheck verify {shlex.quote(target)} --effort {run.effort} --seed {run.seed} --out rerun"
+
+
+def pytest_command(test: str, run: Run) -> str:
+    return f"pytest {shlex.quote(test)} --lemmacheck-effort {run.effort} --lemmacheck-seed {run.seed}"
+
+
+def entries_for(targets: Sequence[str]) -> list[Entry]:
+    """The claims that `targets` name, by id, prefix or file; the whole ledger if there are none."""
+    files = [Path(target) for target in targets if _is_file(target)]
+    patterns = [target for target in targets if not _is_file(target)]
+    found = []
+    if patterns or not files:
+        ids = list(ledger.paper_claims())
+        wanted = {name for pattern in patterns or [""] for name in ledger.select(ids, pattern)}
+        found += [entry for entry in _entries_of(Origin(), ledger.sections()) if entry.claim.id in wanted]
+    for path in dict.fromkeys(files):
+        if path.suffix.lower() != ".py":
+            raise ValueError(f"{path} is not a Python file: claims are read from FILE.py")
+        origin = Origin(path, path.read_bytes())
+        if not origin.load().claims:
+            raise ValueError(f"{path} has no Claim at its top level: write name = theory.Claim(...)")
+        found += _entries_of(origin, origin.load().sections)
+    ledger.by_id([entry.claim for entry in found])  # refuses an id that occurs twice
+    return found
+
+
+def notes_on(entries: Sequence[Entry]) -> list[str]:
+    """What the entries' drafts declare in vain."""
+    origins = dict.fromkeys(entry.origin for entry in entries if entry.origin.path)
+    return [note for origin in origins for note in origin.load().notes]
+
+
+def _is_file(target: str) -> bool:
+    return target.lower().endswith(".py") or Path(target).is_file()
+
+
+def _entries_of(origin: Origin, sections: Sequence[Section]) -> list[Entry]:
+    return [Entry(claim, origin, section.heading) for section in sections for claim in section.claims]
+
+
+@cache
+def _load(origin: Origin) -> Contents:
+    if origin.path is None:
+        return Contents(ledger.sections(), paper_probes())
+    names, passed_over = drafts.execute(origin.path, origin.code)
+    section = Section(origin.path.name, tuple(ledger.declared_in(names, Claim)))
+    return Contents((section,), tuple(ledger.declared_in(names, Probe)), passed_over)

@@ -1,0 +1,47 @@
+"""The formulas of one page, within the number that GitHub will typeset."""
+
+from collections.abc import Sequence
+
+import sympy
+
+from lemmacheck.markdown import Markdown, code
+from numerics.probing.description import assignments
+from theory import latex
+from theory.latex import Shown
+
+PAGE_LIMIT = 2000
+"""GitHub counts a page's formulas and their opening braces, and shows errors for those beyond this count."""
+
+
+class Typesetter:
+    """Gives formulas as mathematics while the page has room for them, and from then on as plain text."""
+
+    def __init__(self) -> None:
+        self._room = PAGE_LIMIT
+        self.overflowed = False
+
+    def inline(self, expression: sympy.Basic) -> Markdown:
+        source = latex.formula(expression)
+        return Markdown(f"$`{source}`$") if self._admits(source) else _plain(str(expression))
+
+    def display(self, expression: sympy.Basic) -> Markdown:
+        source = latex.formula(expression)
+        return Markdown(f"```math\n{source}\n```") if self._admits(source) else _plain(str(expression))
+
+    def values(self, values: Sequence[tuple[Shown, Shown]]) -> Markdown:
+        sources = [f"{variable.latex} = {value.latex}" for variable, value in values]
+        if self._admits(*sources):
+            return Markdown(", ".join(f"$`{source}`$" for source in sources))
+        return _plain(assignments(values))
+
+    def _admits(self, *sources: str) -> bool:
+        cost = sum(1 + source.count("{") for source in sources)
+        if cost > self._room:
+            self.overflowed = True
+            return False
+        self._room -= cost
+        return True
+
+
+def _plain(formula: str) -> Markdown:
+    return code(formula.replace("|", "∣"))  # a bar would end a table's cell, even in code
