@@ -1,3 +1,4 @@
+from . import papers as papers
 from .advice import best_constant as best_constant
 from .advice import unneeded_hypotheses as unneeded_hypotheses
 from .checker import check as check

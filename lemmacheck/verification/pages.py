@@ -1,7 +1,6 @@
 """The report of `verify`: its Markdown pages and results.json."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -22,6 +21,7 @@ from numerics.probing.description import ratio
 from numerics.probing.outcome import NoVerdict, Outcome
 from theory import ledger
 from theory.claim import Claim, Fault
+from theory.papers.paper import Paper
 from theory.verdict import Verdict
 
 FORMAT = 1
@@ -136,12 +136,14 @@ class Pages:
     @property
     def numbered(self) -> list[Outcome]:
         """The papers' theorems, lemmas and propositions, as printed."""
-        pattern = re.compile(r"\w+\.(theorem|lemma|proposition)-[\d.]+")
-        return [
-            o
-            for name, o in self.outcomes.items()
-            if self.entries[name].from_papers and pattern.fullmatch(name)
-        ]
+        outcomes = [self.outcomes[name] for name in ledger.numbered_ids() if name in self.outcomes]
+        return [outcome for outcome in outcomes if ledger.paper_of(outcome.claim)]
+
+    @property
+    def papers(self) -> list[Paper]:
+        """Those with a claim in this run."""
+        papers = dict.fromkeys(map(ledger.paper_of, self._claims.values()))
+        return [paper for paper in papers if paper]
 
     def verdict(self, name: str | None) -> Verdict | NoVerdict:
         return self.outcomes[name].verdict if name in self.outcomes else NoVerdict.NOT_RUN

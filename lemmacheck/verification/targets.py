@@ -11,20 +11,20 @@ from numerics.probes import paper_probes
 from numerics.probing import Probe, Run
 from theory import ledger
 from theory.claim import Claim
-from theory.ledger import Section
+from theory.ledger import Subject
 
 
 @dataclass(frozen=True)
 class Contents:
     """What an origin declares. `notes` name what it declares in vain."""
 
-    sections: tuple[Section, ...]
+    subjects: tuple[Subject, ...]
     probes: tuple[Probe, ...]
     notes: tuple[str, ...] = ()
 
     @property
     def claims(self) -> dict[str, Claim]:
-        return ledger.by_id([claim for section in self.sections for claim in section.claims])
+        return ledger.by_id([claim for subject in self.subjects for claim in subject.claims])
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,6 @@ class Entry:
     heading: str
     test: str | None = None
 
-    @property
-    def from_papers(self) -> bool:
-        return self.origin.path is None and self.test is None
-
     def rerun(self, run: Run) -> str:
         """The command that checks this claim again."""
         if self.test is not None:
@@ -72,14 +68,14 @@ def entries_for(targets: Sequence[str]) -> list[Entry]:
     if patterns or not files:
         ids = list(ledger.paper_claims())
         wanted = {name for pattern in patterns or [""] for name in ledger.select(ids, pattern)}
-        found += [entry for entry in _entries_of(Origin(), ledger.sections()) if entry.claim.id in wanted]
+        found += [entry for entry in _entries_of(Origin(), ledger.subjects()) if entry.claim.id in wanted]
     for path in dict.fromkeys(files):
         if path.suffix.lower() != ".py":
             raise ValueError(f"{path} is not a Python file: claims are read from FILE.py")
         origin = Origin(path, path.read_bytes())
         if not origin.load().claims:
             raise ValueError(f"{path} has no Claim at its top level: write name = theory.Claim(...)")
-        found += _entries_of(origin, origin.load().sections)
+        found += _entries_of(origin, origin.load().subjects)
     ledger.by_id([entry.claim for entry in found])  # refuses an id that occurs twice
     return found
 
@@ -94,14 +90,14 @@ def _is_file(target: str) -> bool:
     return target.lower().endswith(".py") or Path(target).is_file()
 
 
-def _entries_of(origin: Origin, sections: Sequence[Section]) -> list[Entry]:
-    return [Entry(claim, origin, section.heading) for section in sections for claim in section.claims]
+def _entries_of(origin: Origin, subjects: Sequence[Subject]) -> list[Entry]:
+    return [Entry(claim, origin, subject.heading) for subject in subjects for claim in subject.claims]
 
 
 @cache
 def _load(origin: Origin) -> Contents:
     if origin.path is None:
-        return Contents(ledger.sections(), paper_probes())
+        return Contents(ledger.subjects(), paper_probes())
     names, passed_over = drafts.execute(origin.path, origin.code)
-    section = Section(origin.path.name, tuple(ledger.declared_in(names, Claim)))
-    return Contents((section,), tuple(ledger.declared_in(names, Probe)), passed_over)
+    subject = Subject(origin.path.name, tuple(ledger.declared_in(names, Claim)))
+    return Contents((subject,), tuple(ledger.declared_in(names, Probe)), passed_over)

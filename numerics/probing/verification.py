@@ -48,7 +48,7 @@ def verify(
     if isinstance(claim, str):
         claim = ledger.paper_claim(claim)
     _require_arguments(claim, probes, effort)
-    if not probes and ledger.holds(claim):
+    if not probes and ledger.paper_of(claim):
         probes = tuple(probe for probe in paper_probes() if claim in probe.claims)
     run = Run(effort, seed)
     gathered = [gather(probe, run) if isinstance(probe, Probe) else probe for probe in probes]

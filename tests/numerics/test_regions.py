@@ -4,8 +4,8 @@ import torch
 
 from nets import ORNN
 from nets.constructions import activation_pattern, entrywise_polynomial, freeze, tent
+from numerics.probes.ornn.constructions.specimens import Specimens
 from numerics.regions import polynomial_at, slice_regions
-from numerics.specimens import Specimens
 
 E11, E12, E21, E22 = torch.eye(4, dtype=torch.float64).view(4, 2, 2)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from numerics.specimens import Specimens
+from numerics.probes.ornn.constructions.specimens import Specimens
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Measurements for the ORNN paper's claims."""

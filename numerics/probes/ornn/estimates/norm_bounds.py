@@ -1,0 +1,147 @@
+"""Section 3 of the ORNN paper, on generated networks, by gradient ascent, and on trained networks."""
+
+from collections.abc import Iterator
+
+import sympy
+import torch
+from hypothesis import strategies as st
+
+import nets
+from numerics import strategies
+from numerics.exhibits import Exhibit, Plot, Series, Table
+from numerics.lipschitz_bounds import lipschitz
+from numerics.probes.ornn.estimates.ratio_ascent import Quantity, climb
+from numerics.probes.ornn.estimates.variables import Estimates, L, Measured
+from numerics.probing import Case, Probe, Run, probe, study
+from numerics.problems import inversion
+from numerics.strategies import Trial
+from theory.claim import Claim
+from theory.enclosure import evaluate
+from theory.papers.ornn.claims import hidden_states as states
+from theory.papers.ornn.claims import input_lipschitz as inputs
+from theory.papers.ornn.claims import regulariser as layer
+from theory.papers.ornn.claims import weight_lipschitz as weights
+from theory.papers.ornn.symbols import c0
+
+_OF_STATES = (states.eq_118, states.eq_118_sharp)
+_OF_INPUT = (inputs.lemma_3_2_repaired, inputs.lemma_3_2_sharp, inputs.eq_124)
+_OF_WEIGHTS = (weights.lemma_3_1, weights.lemma_3_1_sharp, weights.eq_119)
+_OF_A_LAYER = (
+    *(layer.eq_113, layer.eq_117, layer.eq_117_repaired, states.eq_116, weights.eq_115),
+    *(inputs.lemma_3_2_recursion, inputs.lemma_3_2_recursion_repaired),
+)
+# One layer more than is measured, and factors outside Θ too: the printed (118) and Lemma 3.1 allow them.
+_TRIALS = strategies.trials(
+    st.one_of(*(strategies.ornns(depth=(2, 5), radius=radius) for radius in (1, 1, 1, 2)))
+)
+
+
+@probe(*_OF_STATES, *_OF_INPUT, over=_TRIALS, examples=(60, 500))
+def generated_states(trial: Trial) -> Measured:
+    return Estimates(trial).states(trial.net.depth - 1)
+
+
+@probe(*_OF_WEIGHTS, over=_TRIALS, examples=(30, 300))
+def generated_weights(trial: Trial) -> Measured:
+    return Estimates(trial).weights(trial.net.depth - 1)
+
+
+@probe(weights.eq_114, over=_TRIALS, examples=(15, 150))
+def generated_propagation(trial: Trial) -> Measured:
+    return Estimates(trial).propagation(max(1, trial.net.depth - 2))
+
+
+@probe(*_OF_A_LAYER, over=strategies.trials(strategies.ornns(depth=(2, 2))), examples=(40, 300))
+def generated_layers(trial: Trial) -> Measured:
+    return Estimates(trial).layer(1)
+
+
+def _ascent(quantity: Quantity, printed: Claim, sharp: Claim) -> Probe:
+    """Climb on the sharp bound, and hold the ends against the printed one too."""
+
+    @study(sharp, printed)
+    def gradient_ascent(run: Run) -> Iterator[Case | Exhibit]:
+        ends = []
+        for n, depth, size in run.size([(2, 2, 1)], [(2, 2, 1), (2, 4, 1), (3, 3, 2)]):
+            bound = sharp.statement.gts.xreplace({weights.partner: 1, states.penalty(L): _R}).subs(
+                {L: depth, c0: size}
+            )
+            effort = {"starts": run.size(12, 24), "steps": run.size(120, 300), "seed": run.seed}
+            for trial in climb(quantity, bound, _R, n=n, depth=depth, c0=size, **effort):
+                measured = Estimates(trial)
+                ends.append(measured.weights(depth) if quantity == "bias" else measured.states(depth))
+                # With R = 0 the printed and the sharp form agree, and attaining them says little.
+                yield Case(ends[-1], f"ascent, R {'≥' if ends[-1][states.penalty(L)] >= 0.99 else '<'} 1")
+        R = [values[states.penalty(L)] for values in ends]
+        clouds = [
+            Series(claim.id, R, [_ratio(claim, v) for v in ends], "points") for claim in (sharp, printed)
+        ]
+        caption = "Each ascent ends at a local maximum of measured/bound for the sharp form."
+        yield Plot("Where the ascents end", "R of the network", "measured / bound", clouds, caption=caption)
+
+    return gradient_ascent
+
+
+_R = sympy.Symbol("R")
+ASCENTS = [
+    _ascent("state", states.eq_118, states.eq_118_sharp),
+    _ascent("input", inputs.lemma_3_2_repaired, inputs.lemma_3_2_sharp),
+    _ascent("bias", weights.lemma_3_1, weights.lemma_3_1_sharp),
+]
+
+
+@study(*_OF_INPUT, *_OF_STATES, *_OF_WEIGHTS, *_OF_A_LAYER, weights.eq_114)
+def trained_to_invert(run: Run) -> Iterator[Case | Exhibit]:
+    n, depth = run.size((4, 3), (8, 4))
+    data, (held_out, answers) = (inversion.sample(512, n, seed=2 * run.seed + part) for part in (0, 1))
+    rows = []
+    for alpha in run.size((1e-2, 1e-4), (3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 0.0)):
+        net = nets.ORNN(n, depth, rank=n // 2, dtype=torch.float64)
+        nets.train(
+            net,
+            data,
+            steps=run.size(150, 800),
+            learning_rate=0.03,
+            alpha=alpha,
+            project=True,
+            progress=False,
+            seed=run.seed,
+        )
+        steepest = lipschitz(net, (n, n), seconds=600, tolerance=1e3, seed=run.seed)
+        pairs = [steepest.witness, *zip(held_out[:2], held_out[2:4], strict=True)]
+        measured = [Estimates(Trial(net, *pair)) for pair in pairs]
+        for estimates in measured:
+            yield from _cases(estimates, depth)
+        at = measured[0].states(depth)
+        bounds = [
+            float(evaluate(claim.statement.gts, at)) for claim in (inputs.lemma_3_2_sharp, inputs.lemma_3_2)
+        ]
+        loss = float((net(held_out) - answers).square().sum(-1).mean())
+        rows.append([alpha, loss, at[states.penalty(L)], at[c0], at[inputs.quotient(L)], *bounds])
+    header = ["alpha", "test loss", "R", "c0", "measured (lower bound)", "sharp bound", "printed bound"]
+    caption = f"Width {n} and depth {depth}, trained within Θ to apply the inverse of X to a fixed vector."
+    yield Table("The Lipschitz constant in X of trained networks", header, rows, caption)
+    columns = list(zip(*sorted(rows, key=lambda row: row[2]), strict=True))
+    curves = [Series(header[column], columns[2], columns[column]) for column in (6, 5, 4)]
+    yield Plot(
+        "Trained networks against Lemma 3.2",
+        "R of the network",
+        "Lipschitz constant in X",
+        curves,
+        log_y=True,
+        caption=caption,
+    )
+
+
+def _cases(estimates: Estimates, depth: int) -> Iterator[Case]:
+    measurements = [
+        ((*_OF_STATES, *_OF_INPUT), estimates.states(depth)),
+        (_OF_WEIGHTS, estimates.weights(depth)),
+        (_OF_A_LAYER, estimates.layer(depth - 1)),
+        ((weights.eq_114,), estimates.propagation(depth - 1)),
+    ]
+    return (Case(values, "trained", only=claim) for claims, values in measurements for claim in claims)
+
+
+def _ratio(claim: Claim, values: Measured) -> float:
+    return float(evaluate(claim.statement.lts, values)) / float(evaluate(claim.statement.gts, values))

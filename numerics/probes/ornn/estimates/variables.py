@@ -1,0 +1,111 @@
+"""The values that the variables of the ORNN paper's section 3 take on a network and a pair of inputs."""
+
+from functools import cached_property
+
+import sympy
+import torch
+from torch import Tensor
+
+from nets import factors as factored
+from numerics.measurements import input_quotients, state_norms, weight_derivatives
+from numerics.strategies import Trial
+from theory.papers.ornn.claims import hidden_states as states
+from theory.papers.ornn.claims import input_lipschitz as inputs
+from theory.papers.ornn.claims import regulariser as layer
+from theory.papers.ornn.claims import weight_lipschitz as weights
+from theory.papers.ornn.symbols import c0
+
+Measured = dict[sympy.Expr, float]
+L = states.depth
+
+
+def _norms(matrices: Tensor) -> Tensor:
+    return torch.linalg.matrix_norm(matrices, 2)
+
+
+class Estimates:
+    """Measures a basic ORNN with independent layers.
+
+    Each method takes a number of layers. Where the network has one more, the values for L + 1 come too,
+    so the steps that the inductions assume are tested as well.
+    """
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial, self.net = trial, trial.net.requires_grad_(False)
+        fixed, learned = self.net.fixed.matrices()[:, 0], factored.multiply_out(self.net.factors[:, 0])
+        self.total = _norms(fixed + learned)
+        self.fixed, self.learned = _norms(fixed).sum(-1), _norms(learned).sum(-1)
+        self.biases = self.net.biases.norm(dim=-1).sum(-1)
+        self.shares = self.net.penalties().sum(-1)
+        self.lengths = state_norms(self.net, trial.X)
+        self.common = {
+            c0: float(self.net.c0()),
+            states.input_norm: float(_norms(torch.stack([trial.X, trial.other])).max()),
+            layer.largest: float(max(self.net.factor_norms().max(), self.net.biases.norm(dim=-1).max())),
+        }
+
+    def _along(self, depth: int, sequences: dict[sympy.FunctionClass, Tensor], *, skip: int = 0) -> Measured:
+        """Each sequence (one value per state) at 0, L and L + 1, with the first `skip` layers left out."""
+        by_layer = {states.fixed: self.fixed, states.learned: self.learned, states.biases: self.biases}
+        by_layer = {name: values[skip:] for name, values in by_layer.items()}
+        by_layer[states.penalty] = self.shares[skip:].cumsum(0)
+        listed = {name: [0.0, *values.tolist()] for name, values in by_layer.items()}
+        listed |= {name: values[skip:].tolist() for name, values in sequences.items()}
+        places = {0: 0, L: depth, **({L + 1: depth + 1} if skip + depth < self.net.depth else {})}
+        values = {name(place): listed[name][at] for name in listed for place, at in places.items()}
+        return {**self.common, L: depth, **values}
+
+    def states(self, depth: int) -> Measured:
+        """For (118) and Lemma 3.2."""
+        return self._along(depth, {states.state: self.lengths, inputs.quotient: self._quotients})
+
+    def weights(self, depth: int) -> Measured:
+        """For Lemma 3.1, at the vector whose derivative is largest beside its partner's norm."""
+        in_factors, in_biases = self._derivatives
+        derivatives = torch.cat([in_factors.flatten(1), in_biases.flatten(1)], 1)
+        partners = torch.cat([self._partners.flatten(), torch.ones_like(in_biases[0]).flatten()])
+        worst = int((derivatives[depth] / (partners + 1e-9)).argmax())
+        along = self._along(depth, {states.state: self.lengths, weights.derivative: derivatives[:, worst]})
+        return {**along, weights.partner: float(partners[worst])}
+
+    def propagation(self, depth: int) -> Measured:
+        """For (114): the derivative in the first layer's bias b0, `depth` layers after that one."""
+        return self._along(depth, {weights.carried: self._derivatives[1][:, 0, 0]}, skip=1)
+
+    def layer(self, index: int) -> Measured:
+        """For the steps about one layer, counted from 0."""
+        own, partners = self._derivatives[0][index + 1, index].flatten(), self._partners[index].flatten()
+        worst = int((own / (partners + 1e-9)).argmax())
+        h, g = (self.net.states(X)[index] for X in (self.trial.X, self.trial.other))
+        reads_input = worst // (2 * self.net.rank) % 2 == 1
+        moved = (self.trial.X @ h - self.trial.other @ g).norm() / _norms(self.trial.X - self.trial.other)
+        values = {
+            layer.weights: self.total[index].sum(),
+            layer.fixed: self.fixed[index],
+            layer.learned: self.learned[index],
+            layer.biases: self.biases[index],
+            layer.layer_penalty: self.shares[index],
+            states.before: self.lengths[index],
+            states.after: self.lengths[index + 1],
+            weights.own_derivative: own[worst],
+            weights.partner: partners[worst],
+            weights.multiplied: (self.trial.X @ h if reads_input else h).norm(),
+            inputs.earlier: self._quotients[index],
+            inputs.later: self._quotients[index + 1],
+            inputs.of_product: moved,
+            inputs.a: self.total[index, 0::2].sum(),
+            inputs.b: self.total[index, 1::2].sum(),
+        }
+        return {**self.common, **{name: float(value) for name, value in values.items()}}
+
+    @cached_property
+    def _quotients(self) -> Tensor:
+        return input_quotients(self.net, self.trial.X, self.trial.other)
+
+    @cached_property
+    def _derivatives(self) -> tuple[Tensor, Tensor]:
+        return weight_derivatives(self.net, self.trial.X)
+
+    @cached_property
+    def _partners(self) -> Tensor:
+        return self.net.factor_norms().flip(-2)

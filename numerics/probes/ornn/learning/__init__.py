@@ -1,0 +1,1 @@
+"""Sections 4 and 5: optimal losses, sparsity, covers and generalisation, against trained networks."""

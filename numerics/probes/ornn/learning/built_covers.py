@@ -1,0 +1,112 @@
+"""Lemma 5.3 with a cover that is really built, and Remark 13 on networks with shared layers."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import torch
+from torch import Tensor
+
+import theory
+from nets import ORNN
+from nets.ensemble import Ensemble
+from numerics.exhibits import Exhibit, Table
+from numerics.probes.ornn.learning.standing_quantities import architecture, random_starts
+from numerics.probing import Case, Run, study
+from theory.papers.ornn.claims import parameter_cover as claims
+from theory.papers.ornn.constants import cover_slope, radius
+from theory.papers.ornn.symbols import R
+
+CAP = 0.75
+PIECES = torch.tensor([[*pair, 8, 9] for pair in combinations(range(8), 2)])
+"""At n = L = 1 and k = 2: the rows that may be nonzero, two of the eight factors and both biases."""
+
+
+def separated(points: Tensor, distance: float) -> Tensor:
+    """A maximal subset of the rows that are pairwise more than `distance` apart in l1. It covers them all."""
+    chosen = []
+    while len(points):
+        chosen.append(points[0])
+        points = points[(points - points[0]).abs().sum(-1) > distance]
+    return torch.stack(chosen)
+
+
+def _piece(count: int, generator: torch.Generator) -> Tensor:
+    """Uniform points of one piece: two factors with R ≤ CAP, and two biases."""
+    points = 2 * torch.rand(count, 4, generator=generator, dtype=torch.float64) - 1
+    return points[points[:, :2].abs().sum(-1) / 2 <= CAP]
+
+
+@study(claims.lemma_5_3_repaired, claims.lemma_5_3_accuracy)
+def cover_of_small_networks(run: Run) -> Iterator[Case | Exhibit]:
+    """The pieces are isometric, so one separated set serves all of them."""
+    generator = torch.Generator().manual_seed(run.seed)
+    net = ORNN(1, 1, rank=1, fixed={}, dtype=torch.float64)
+    ensemble, X = Ensemble(net), torch.linspace(-1, 1, 9, dtype=torch.float64)[:, None, None]
+    sample, fresh = _piece(run.size(20_000, 60_000), generator), _piece(3000, generator)
+    rows = PIECES[torch.randint(len(PIECES), (len(fresh),), generator=generator)]
+
+    def embed(points: Tensor) -> Tensor:
+        return points.new_zeros(len(points), 10).scatter(1, rows, points)[..., None]
+
+    table = []
+    for mesh in (1.4, 1.0, 0.7, 0.5):
+        centres = separated(sample, mesh)
+        distance, nearest = torch.cdist(fresh, centres, p=1).min(-1)
+        pair = embed(fresh), embed(centres[nearest])
+        errors = (ensemble.outputs(pair[0], X) - ensemble.outputs(pair[1], X)).abs().amax((1, 2))
+        worst = int((errors * (distance <= mesh)).argmax())
+        values = architecture(net) | {
+            radius: CAP,
+            R: max(ensemble.penalty(each)[worst].item() for each in pair),
+            claims.mesh: mesh,
+            claims.kept: 2,
+            claims.pieces: len(PIECES),
+            claims.packing: len(centres),
+            claims.centres: len(PIECES) * len(centres),
+            claims.reach: sample.abs().sum(-1).max().item(),
+            claims.separation: distance[worst].item(),
+            claims.cover_error: errors[worst].item(),
+        }
+        yield Case(values, "greedy cover", f"ρ = {mesh}")
+        columns = (
+            claims.lemma_5_3_repaired.statement.rhs,
+            claims.cover_error,
+            claims.lemma_5_3_accuracy.statement.rhs,
+            claims.mesh * cover_slope,
+        )
+        covered = (distance <= mesh).double().mean().item()
+        table.append(
+            [mesh, covered, values[claims.centres], *(float(theory.evaluate(f, values)) for f in columns)]
+        )
+    yield Table(
+        "A cover of the networks with n = L = 1 and two nonzero weights",
+        [
+            "ρ",
+            "share covered",
+            "centres",
+            "bound on centres",
+            "output error",
+            "repaired accuracy",
+            "printed accuracy",
+        ],
+        table,
+        caption=f"ℛ₀ = {CAP} and c0 = 2. As in the proof, the centres are a maximal separated set, here of "
+        f"a sample of {len(sample)} points in each of the {len(PIECES)} pieces. The share covered and the "
+        f"largest output error among the covered are measured on {len(fresh)} fresh networks.",
+    )
+
+
+@study(claims.remark_13_repaired)
+def shared_layers(run: Run) -> Iterator[Case]:
+    generator = torch.Generator().manual_seed(run.seed)
+    for width, sharing in ((1, (0, 0)), (1, (0, 0, 0, 0)), (2, (0, 0, 0)), (3, (0, 1, 0, 1))):
+        for gain in (1.0, 100.0):
+            template = ORNN(
+                width, len(sharing), width, fixed={"B0": gain}, shared=sharing, dtype=torch.float64
+            )
+            X = torch.randn(64, width, width, generator=generator, dtype=torch.float64)
+            X /= torch.linalg.matrix_norm(X, 2)[:, None, None]
+            for net in random_starts(template, run.size(2, 10), run.seed):
+                quotient = (net(X) - net(0.999 * X)).norm(dim=-1).max().item() / 0.001
+                values = architecture(net) | {R: net.penalty().item(), claims.lipschitz: quotient}
+                yield Case(values, "random", f"n = {width}, layers {sharing}, fixed B0 = {gain:g}")

@@ -1,0 +1,113 @@
+"""Lemmas 4.1 to 4.3 on trained networks, as the noise grows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import theory
+from nets import ORNN
+from nets.proximal import minimise
+from numerics.exhibits import Exhibit, Plot, Series
+from numerics.probes.ornn.learning.standing_quantities import reference
+from numerics.probing import Case, Run, study
+from numerics.problems.teacher import Teacher, teacher
+from theory.formulas import Variable
+from theory.papers.ornn.claims import optimal_loss as claims
+from theory.papers.ornn.constants import L_r0, L_r0_sharp, alpha, sigma
+from theory.papers.ornn.symbols import R
+
+SIGMAS = (0.0005, 0.003, 0.015, 0.06, 0.24)
+ALPHAS = (0.003, 0.03, 0.3)
+
+
+@study(
+    claims.lemma_4_3_repaired, claims.lemma_4_3_sharp, claims.lemma_4_2_repaired, claims.lemma_4_1_repaired
+)
+def optimal_under_noise(run: Run) -> Iterator[Case | Exhibit]:
+    """Descent never ends above its start, so the better of two runs, from θ₀ and 0, bounds each optimum."""
+    problem = teacher(24, misfit=0.02, directions=2, seed=run.seed)
+    levels = (0.0, *SIGMAS)
+    X, y = (torch.cat(parts) for parts in zip(*map(problem.noisy, levels), strict=True))
+    weights = torch.eye(len(levels)).repeat_interleave(len(X) // len(levels), 1)
+    zero = ORNN(2, 2, rank=2, fixed={}, truncation=problem.reference.truncation, dtype=X.dtype)
+    for vectors in zero.parameters():
+        torch.nn.init.zeros_(vectors)
+    shown = []
+    for weight in ALPHAS:
+        starts = [problem.reference] * len(levels) + [zero] * len(levels)
+        fits = minimise(starts, X, y, alpha=weight, weights=weights.repeat(2, 1), steps=run.size(40, 200))
+        optima, start = fits.objective.view(2, -1).min(0)
+        clean = fits.network(int(start[0]) * len(levels))
+        for level, optimum in zip(SIGMAS, optima[1:].tolist(), strict=True):
+            values = reference(problem) | {alpha: weight, sigma: level}
+            label = f"α = {weight}, σ = {level}"
+            moved = (
+                values | _rivals(problem, zero, problem.X, problem.y) | _moved(problem, clean, weight, level)
+            )
+            yield Case(moved, "local minimiser", label)
+            pairs = problem.noisy(level)
+            values |= _rivals(problem, zero, *pairs) | {claims.noisy_optimum: optimum}
+            values[claims.reference_slope] = _change(problem, problem.reference, pairs[0])[1]
+            yield Case(values, "local minimiser", label)
+            if weight == ALPHAS[1]:
+                shown.append(
+                    values | {claims.clean_optimum_under_noise: moved[claims.clean_optimum_under_noise]}
+                )
+    curves: tuple[tuple[str, Any, Any], ...] = (
+        ("ℒr,0 of (142)", L_r0, "line"),
+        ("sharp bound", L_r0_sharp, "line"),
+        ("trained without noise", claims.clean_optimum_under_noise, "points"),
+        ("trained with noise", claims.noisy_optimum, "dashed"),
+    )
+    yield Plot(
+        "Regularised expected loss against the noise level",
+        "noise level σ",
+        "regularised expected loss",
+        [
+            Series(name, SIGMAS, [float(theory.evaluate(f, v)) for v in shown], style)
+            for name, f, style in curves
+        ],
+        log_x=True,
+        log_y=True,
+        caption=f"n = L = c0 = 2, R₀ = 1, ε₀ = 0.02 and α = {ALPHAS[1]}. Expectations are exact sums over "
+        "a finite distribution. The networks come from local descent, so the dashed curve is an upper "
+        "bound on the optimum of Lemma 4.3, and the points only stand in for the global minimiser of "
+        "Lemma 4.2. Where a bound is flat it is the loss that truncation alone guarantees, and says "
+        "nothing about training.",
+    )
+
+
+@torch.no_grad()
+def _loss(net: ORNN, X: Tensor, y: Tensor) -> float:
+    return (net(X) - y).square().sum(-1).mean().item()
+
+
+@torch.no_grad()
+def _change(problem: Teacher, net: ORNN, noisy: Tensor) -> tuple[float, float]:
+    """The mean square change that the noise makes to the output, and its largest ratio to the noise."""
+    noisy = noisy.view(-1, *problem.X.shape)
+    change = (net(noisy) - net(problem.X)).norm(dim=-1)
+    return change.square().mean().item(), (
+        change / torch.linalg.matrix_norm(noisy - problem.X, 2)
+    ).max().item()
+
+
+def _rivals(problem: Teacher, zero: ORNN, X: Tensor, y: Tensor) -> dict[Variable, Any]:
+    return {claims.zero_loss: _loss(zero, X, y), claims.reference_loss: _loss(problem.reference, X, y)}
+
+
+def _moved(problem: Teacher, net: ORNN, weight: float, level: float) -> dict[Variable, Any]:
+    X, y = problem.noisy(level)
+    clean, noisy, penalty = _loss(net, problem.X, problem.y), _loss(net, X, y), net.penalty().item()
+    shift, slope = _change(problem, net, X)
+    return {
+        R: penalty,
+        claims.clean_loss: clean,
+        claims.noisy_loss: noisy,
+        claims.clean_optimum: clean + weight * penalty,
+        claims.clean_optimum_under_noise: noisy + weight * penalty,
+        claims.shift: shift,
+        claims.slope: slope,
+    }

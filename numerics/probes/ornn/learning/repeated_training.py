@@ -1,0 +1,133 @@
+"""Theorems 5.5 and 5.6 over repeated training sets, up to the sample sizes that they ask for."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import sympy
+import torch
+from scipy.stats import binomtest
+
+import theory
+from nets.proximal import minimise
+from numerics.exhibits import Exhibit, Plot, Series, Table
+from numerics.gaps import Gaps, repeated_gaps
+from numerics.probes.ornn.learning.standing_quantities import random_starts, reference
+from numerics.probing import Case, Run, study
+from numerics.problems.teacher import teacher
+from theory.formulas import Variable
+from theory.papers.ornn.claims import generalisation_gap as claims
+from theory.papers.ornn.constants import R0, alpha, delta, error_bound, in_full, radius, s, script_R0, sigma
+from theory.papers.ornn.symbols import L, c0, m, n
+from theory.papers.ornn.tails import KNOWN, PRINTED, REPAIRED, Tail
+
+LEVEL = sympy.Rational(1, 20)
+REPEATS = 64
+"""Enough that no failure in all of them puts the probability below LEVEL, at 95% confidence."""
+TAILS = {"printed, part (i)": PRINTED, "printed, part (ii)": KNOWN, "repaired": REPAIRED}
+
+
+def chance_at_least(failed: torch.Tensor) -> float:
+    """The Clopper-Pearson lower bound, so that only a significant excess of failures breaks a claim."""
+    return binomtest(int(failed.sum()), len(failed), alternative="greater").proportion_ci(1 - 1e-9).low
+
+
+def size_needed(tail: Tail, values: dict[Variable, Any]) -> int:
+    """The first sample size at which the bound is below LEVEL. Floats would miss it by many samples."""
+    return 1 + int(
+        tail.sample_size(LEVEL).subs({name: sympy.Rational(v) for name, v in values.items()}).evalf(40)
+    )
+
+
+@study(
+    claims.theorem_5_5,
+    claims.theorem_5_5_ii,
+    claims.theorem_5_5_repaired,
+    claims.theorem_5_6,
+    claims.theorem_5_6_ii,
+    claims.theorem_5_6_repaired,
+    claims.eq_234,
+)
+def repeated_training(run: Run) -> Iterator[Case | Exhibit]:
+    problem = teacher(24, misfit=0.09, seed=run.seed)
+    values = reference(problem) | {alpha: 0.01, sigma: 0.0002, delta: 0.002}
+    values[radius] = float(theory.evaluate(script_R0, values))
+    X, y = problem.noisy(values[sigma])
+    dense = minimise(random_starts(problem.reference, 4, run.seed), X, y, alpha=0, steps=100)
+    needed = {name: size_needed(tail, values) for name, tail in TAILS.items()}
+    sizes = sorted([*run.size((8, 64, 1024), (8, 32, 128, 1024, 32768)), *needed.values()])
+    start = dense.network(int(dense.loss.argmin()))
+    options = {"repeats": REPEATS, "steps": run.size(250, 600), "seed": run.seed}
+    gaps = repeated_gaps(start, X, y, sizes, alpha=values[alpha], cap=values[radius], **options)
+    width, allowed = values[delta], float(theory.evaluate(6 * delta + error_bound, values))
+    rows = []
+    for size, gap, excess, loss in zip(sizes, gaps.gap, gaps.excess, gaps.loss, strict=True):
+        failures = {
+            claims.wide_gap: gap > 2 * width,
+            claims.wide_excess: excess > 6 * width,
+            claims.excess_over_4: excess > 4 * width,
+            claims.large_loss: loss > allowed,
+        }
+        chances = {name: chance_at_least(failed) for name, failed in failures.items()}
+        yield Case(
+            values | chances | {s: size}, "local minimisers", f"{REPEATS} training sets of {size:.3g} pairs"
+        )
+        says = [name for name, least in needed.items() if size >= least]
+        counts = [int(failures[name].sum()) for name in (claims.wide_gap, claims.wide_excess)]
+        rows.append(
+            [f"{size:.3g}", gap.mean().item(), excess.mean().item(), *counts, "; ".join(says) or "none"]
+        )
+    yield _gap_plot(gaps, needed, width)
+    yield Table(
+        f"Outcomes of {REPEATS} training sets of each size",
+        [
+            "pairs s",
+            "mean gap",
+            "mean excess",
+            "gaps above 2δ",
+            "excesses above 6δ",
+            "bounds at 5% or less",
+        ],
+        rows,
+        caption=f"No failure in {REPEATS} puts a probability below 5%, at 95% confidence. n = L = c0 = 2, "
+        f"R₀ = 1, α = {values[alpha]}, δ = {width}. The distribution is uniform on {len(X)} pairs, so a "
+        "training set is a row of counts, and expected losses are exact. The theorems speak of global "
+        "minimisers. These come from local descent, and the excess is taken over the best network found, "
+        "so it is a lower bound.",
+    )
+
+
+def _gap_plot(gaps: Gaps, needed: dict[str, int], width: float) -> Plot:
+    sizes = [float(size) for size in gaps.sizes]
+    return Plot(
+        "The generalisation gap, and the sample sizes that the bounds need",
+        "training pairs s",
+        "gap between training and expected loss",
+        [
+            Series("measured, 95th percentile", sizes, gaps.gap.quantile(0.95, dim=1).tolist()),
+            Series("2δ", sizes, [2 * width] * len(sizes), "dashed"),
+            *(Series(name, [float(size)], [2 * width], "points") for name, size in needed.items()),
+        ],
+        log_x=True,
+        log_y=True,
+        caption="Each point is the sample size from which a form of Theorem 5.5 promises a gap below 2δ with "
+        "probability 95%. The networks get there where the measured curve crosses the dashed line.",
+    )
+
+
+@study(claims.theorem_5_5)
+def sizes_for_a_larger_network(run: Run) -> Iterator[Exhibit]:
+    setting = {n: 8, L: 4, m: 1, c0: 3, delta: sympy.Rational(1, 20)}
+    rows = []
+    for weight, known in (("0.5", None), ("0.01", None), ("0.01", 1), ("0.01", 4), ("0.01", 10)):
+        values = setting | {alpha: sympy.Rational(weight), R0: known or 0}
+        sizes = [tail.sample_size() for tail in ((KNOWN if known else PRINTED), REPAIRED)]
+        sizes = [size.subs(radius, 4 * R0) if known else in_full(size, known=False) for size in sizes]
+        rows.append([weight, known or "unknown", *(theory.evaluate(size, values).log10 for size in sizes)])
+    yield Table(
+        "The sample size at which Theorem 5.5 stops being vacuous",
+        ["α", "R₀", "log₁₀ s, printed", "log₁₀ s, repaired"],
+        rows,
+        caption="A residual network with n = 8, L = 4, m = 1 and c0 = 3, at δ = 0.05. Below these sizes "
+        "the bound on the probability exceeds 1. With R₀ unknown, ℛ₀ is (146) and the printed bound is "
+        "part (i). Otherwise ℛ₀ is taken as 4R₀ and the printed bound is part (ii).",
+    )

@@ -1,0 +1,89 @@
+"""Section 7: the identities of boundary control, on random smooth media with T = 1."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from numerics.exhibits import Exhibit, Table
+from numerics.probing import Case, Run, study
+from numerics.problems import wave
+from numerics.problems.wave import control, finite_differences, operators
+from numerics.problems.wave.forward import in_travel_time
+from numerics.problems.wave.grid import Array, midpoints
+from theory.papers.ornn.claims import wave_equation as claims
+
+BOXES = 256
+DT = 2 / BOXES
+
+
+class _Medium:
+    """log c is a short sine series, so c(0) = 1."""
+
+    def __init__(self, random: np.random.Generator) -> None:
+        self.heights, self.frequencies = random.uniform(-0.15, 0.15, 3), random.uniform(1, 8, 3)
+        self.Z = in_travel_time(self.speed, midpoints(2 * BOXES, 1.0), 1.0)
+        self.X = operators.toeplitz(wave.first_columns(self.Z, BOXES))
+
+    def speed(self, x: Array) -> Array:
+        return np.exp(np.sin(np.multiply.outer(x, self.frequencies)) @ self.heights)
+
+    def excite(self, random: np.random.Generator) -> tuple[Array, finite_differences.WaveField]:
+        """A random smooth source at the boxes' midpoints, and its wave at time T."""
+        weights = random.normal(size=3)
+
+        def source(t: Array) -> Array:
+            return np.sin(np.multiply.outer(t, [1, 2, 4])) @ weights
+
+        return source(midpoints(BOXES, 2.0)), finite_differences.solve(
+            self.speed, source, 1.0, depth=1.7, cells=600
+        )
+
+
+@study(claims.section_7_2_window_repaired, claims.eq_289_repaired, claims.eq_290_repaired, claims.eq_291)
+def boundary_control(run: Run) -> Iterator[Case | Exhibit]:
+    random = np.random.default_rng(run.seed)
+    J, ramp = operators.time_filter(BOXES, 1.0), operators.ramp(BOXES, 1.0)
+    for index in range(run.size(4, 30)):
+        medium = _Medium(random)
+        K = operators.connecting_as_printed(medium.X, 1.0)
+        (f, first), (h, second) = medium.excite(random), medium.excite(random)
+        sizes = np.sqrt(first.inner(first.state) * second.inner(second.state))
+        volumes = np.cumsum((1 / medium.Z).reshape(BOXES // 2, -1).mean(1)) * DT
+        found = control.tikhonov_volumes(*operators.connecting(medium.X, 1.0), DT, 0.0)
+        errors = {
+            claims.eq_289_repaired: abs(first.inner(second.state) - DT * h @ K @ f) / sizes,
+            claims.eq_290_repaired: abs(first.inner(1.0) - DT * f @ ramp) / (DT * np.abs(f) @ ramp),
+            claims.eq_291: np.linalg.norm(K - J @ (medium.X + medium.X.T) @ J.T, 2) / np.linalg.norm(K, 2),
+            claims.section_7_2_window_repaired: np.abs(found / volumes - 1).max(),
+        }
+        for claim, error in errors.items():
+            yield Case({claims.error: float(error)}, "random media", f"medium {index}", only=claim)
+    yield _windows(medium.X, volumes)
+
+
+def _windows(X: Array, volumes: Array) -> Table:
+    K, ramp = operators.connecting(X, 1.0)
+
+    def volume(kept: slice) -> float:
+        return float(DT * ramp[kept] @ np.linalg.solve(K[kept, kept], ramp[kept]))
+
+    counts = [quarters * BOXES // 8 for quarters in (1, 2, 3)]
+    rows = [(k * DT, float(volumes[k - 1]), volume(slice(-k, None)), volume(slice(k))) for k in counts]
+    return Table(
+        "Volumes by both windows", ("s", "true V(s)", "[T − s, T]", "[0, s]"), rows, "One random medium."
+    )
+
+
+@study(claims.eq_283_norm_repaired)
+def norm_of_the_data(run: Run) -> Iterator[Case]:
+    random = np.random.default_rng(run.seed)
+    count = run.size(60, 600)
+    # A few jumps of any size, since sharp interfaces ring the most.
+    jumps = (
+        random.normal(size=(count, 128)) * (random.random((count, 128)) < 0.03) * random.random((count, 1))
+    )
+    jumps[:, 0] = 0
+    X = operators.toeplitz(wave.first_columns(np.exp(jumps.cumsum(1)), 64))
+    for norm, variation in zip(np.linalg.svdvals(X)[:, 0], np.abs(jumps).sum(1), strict=True):
+        if variation:
+            yield Case({claims.norm: float(norm), claims.variation: float(variation)}, "layered media")

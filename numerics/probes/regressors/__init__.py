@@ -1,0 +1,1 @@
+"""Measurements for the regressors paper's claims."""

@@ -1,0 +1,86 @@
+"""The studies notice a construction that is wrong."""
+
+import pytest
+import sympy
+import torch
+
+from nets import constructions
+from numerics.probes.ornn.constructions import (
+    approximating_networks,
+    definite_networks,
+    polynomial_pieces,
+    rewritten_networks,
+    taylor_networks,
+    universal_networks,
+)
+from numerics.probes.ornn.constructions.specimens import Blaschke
+from numerics.probing import Case, Run
+
+
+def first_violated(probe):
+    for case in probe.cases(Run()):
+        for claim in [] if not isinstance(case, Case) else [case.only] if case.only else probe.claims:
+            if (
+                claim.statement.xreplace({k: sympy.Rational(v) for k, v in case.values.items()})
+                == sympy.false
+            ):
+                return claim.id
+    return None
+
+
+@pytest.mark.parametrize(
+    ("module", "study", "name", "fault", "claim"),
+    [
+        (
+            rewritten_networks,
+            "rewritten_networks",
+            "from_standard",
+            lambda net: lambda X: X[:, 0],
+            "remark-4",
+        ),
+        (
+            taylor_networks,
+            "polynomial_networks",
+            "row_polynomial",
+            constructions.horner,
+            "eq-50.repaired",
+        ),
+        (
+            approximating_networks,
+            "composed_networks",
+            "approximate",
+            lambda stages, v, accuracy: constructions.approximate(stages, v, accuracy=0.9),
+            "theorem-2.2.repaired",
+        ),
+        (
+            universal_networks,
+            "converted_networks",
+            "one_hidden_layer",
+            lambda a, b, c: constructions.one_hidden_layer(b[..., None, None] * a, b * 0 + 1, b * c),
+            "eq-65.repaired",
+        ),
+        (
+            polynomial_pieces,
+            "polynomial_pieces",
+            "freeze",
+            lambda net, pattern: constructions.freeze(net, pattern.flip(1)),
+            "eq-90.repaired",
+        ),
+        (
+            definite_networks,
+            "definite_networks",
+            "gate",
+            lambda h, gap: lambda X: (X @ h).relu(),
+            "lemma-6.2",
+        ),
+    ],
+)
+def test_a_planted_fault_violates_the_claim(module, study, name, fault, claim, monkeypatch):
+    monkeypatch.setattr(module, name, fault)
+    assert first_violated(getattr(module, study)) == f"ornn.{claim}"
+
+
+def test_a_blaschke_product_has_modulus_one_and_its_own_series():
+    q, z = Blaschke(1.5, -0.5, 2), torch.tensor([[0.6 + 0.8j]], dtype=torch.complex128)
+    assert q(1.5 * z).abs().item() == pytest.approx(1)
+    assert sum(q.coefficient(j) * z.item() ** j for j in range(60)) == pytest.approx(q(z).item())

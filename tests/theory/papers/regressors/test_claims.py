@@ -1,0 +1,32 @@
+"""A proof that survives a wrong constant or a missing hypothesis would show nothing."""
+
+import pytest
+
+from theory.checker import check
+from theory.papers.regressors.claims import inverse_problems as inverse
+from theory.papers.regressors.claims import norm_chain as chain
+from theory.papers.regressors.claims import regulariser_bounds as layers
+from theory.papers.regressors.claims import robustness as robust
+from theory.papers.regressors.constants import P, eta, psi, zeta
+
+
+def weakened(claim, old, new):
+    return claim.replace(statement=claim.statement.subs(old, new))
+
+
+FAULTS = {
+    "any slope": chain.layer_jacobian_repaired.replace(given=[]),
+    "a reversed chain": chain.chain_rule.replace(
+        statement=chain.jacobians(chain.d) <= chain.network_jacobian(chain.d)
+    ),
+    "half the diameter": weakened(robust.theorem_1_repaired, psi, psi / 2),
+    "half the product": weakened(robust.eq_10, P, P / 2),
+    "any forward map": inverse.theorem_3_large_spread.replace(given=[zeta <= 1]),
+    "any alpha": layers.convolution_repaired.replace(given=[]),
+    "half the noise": weakened(inverse.lemma_2_spread, eta, eta / 2),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_is_not_proved(fault):
+    assert check(FAULTS[fault]).verdict == "undecided"

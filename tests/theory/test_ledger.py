@@ -1,0 +1,71 @@
+"""One case for each claim of the papers, and the rules that the ledger as a whole obeys."""
+
+import importlib
+import re
+
+import pytest
+import sympy
+
+import theory
+from lemmacheck.testing import claim_tests
+from theory import ledger
+
+CLAIMS = theory.paper_claims()
+
+test_claim = claim_tests()
+
+
+@pytest.mark.parametrize("name", ledger.numbered_ids())
+def test_every_numbered_result_is_decided(name):
+    assert CLAIMS[name].expect in ("proved", "refuted", "tested")
+
+
+def test_every_claim_records_its_verdict_and_source():
+    assert [
+        name for name, claim in CLAIMS.items() if not (claim.expect and claim.title and claim.source)
+    ] == []
+
+
+def test_every_refuted_claim_has_a_repair_that_stands():
+    for name, claim in CLAIMS.items():
+        assert (claim.finding is not None) == (claim.expect == "refuted"), name
+        if claim.finding:
+            assert CLAIMS[claim.finding.repair].expect in ("proved", "tested"), name
+
+
+def test_claims_rest_on_other_claims_of_the_ledger():
+    assert [
+        (name, step)
+        for name, c in CLAIMS.items()
+        for step in c.rests_on
+        if step not in CLAIMS or step == name
+    ] == []
+
+
+def test_sympy_decided_no_formula_as_it_was_typed():
+    """Such a formula gets no verdict. Write it with `evaluate=False`."""
+    claims = list(CLAIMS.values())
+    for claim in claims:
+        claims += [use.claim for use in claim.uses if use.claim not in claims]
+    decided = [
+        claim.id
+        for claim in claims
+        for formula in (claim.statement, *claim.given.values(), *claim.assumed.values())
+        if formula.has(sympy.true, sympy.false)
+    ]
+    assert decided == []
+
+
+def test_the_records_list_every_numbered_result():
+    numbered = [name for name in CLAIMS if re.fullmatch(r"\w+\.(theorem|lemma|proposition)-[\d.]+", name)]
+    assert set(numbered) <= set(ledger.numbered_ids())
+
+
+@pytest.mark.parametrize("key", ledger.papers())
+def test_each_claim_is_named_for_its_id(key):
+    """`ornn.lemma-3.2.sharp` is `lemma_3_2_sharp`, so that either can be found from the other."""
+    for section in ledger.papers()[key].sections:
+        names = vars(importlib.import_module(f"theory.papers.{key}.claims.{section}"))
+        for claim in ledger.declared_in(names, theory.Claim):
+            assert claim.id.startswith(f"{key}.")
+            assert names.get(re.sub("[.-]", "_", claim.id.removeprefix(f"{key}."))) is claim

@@ -1,0 +1,156 @@
+"""Section 5.3: concentration of the loss of one network."""
+
+import sympy
+from sympy import Abs, Rational, exp, sqrt
+
+from theory.claim import Claim, Example, Fault, Finding, Values
+from theory.papers.ornn.constants import B0, B0_repaired, Q, Q_repaired, alpha, delta, s
+from theory.papers.ornn.symbols import m, n
+from theory.papers.ornn.witnesses.one_neuron import OneNeuron
+
+miss = sympy.Symbol("p", nonnegative=True)
+above = sympy.Symbol("p_+", nonnegative=True)
+below = sympy.Symbol("p_-", nonnegative=True)
+cumulant = sympy.Symbol("psi", real=True)
+mean = sympy.Symbol(r"\mathbb{E}Z", real=True)
+top = sympy.Symbol(r"Z_{\max}", positive=True)
+tilt = 4 * delta / top**2
+"""The parameter at which Chernoff's bound is least."""
+
+
+def hoeffding(largest: sympy.Expr) -> sympy.Expr:
+    """The bound (205) on the chance that a mean of s values in [0, largest] is off by more than delta."""
+    return 2 * exp(-2 * s * delta**2 / largest**2)
+
+
+def _one_pair() -> Values:
+    problem = OneNeuron(Rational(1, 40), slope=2, inputs=(-Rational(1, 2), Rational(1, 2)))
+    network, pairs, accuracy = problem.network(b0=1), problem.pairs(noisy=True), 1
+    expected = problem.objective(network, pairs)
+    off = [p for p, X, y in pairs if abs(problem.objective(network, [(1, X, y)]) - expected) > accuracy]
+    return {**problem.constants(network), s: 1, delta: accuracy, miss: sum(off)}
+
+
+lemma_5_4 = Claim(
+    "ornn.lemma-5.4",
+    miss <= hoeffding(top),
+    given={"δ is below the mean": delta < mean, "δ is below Zmax less the mean": delta < top - mean},
+    title="Hoeffding's inequality",
+    text="The mean of s independent copies of a variable Z in [0, Zmax] is further than δ from its "
+    "expectation with probability at most 2 exp(-2sδ²/Zmax²). The paper writes N for s.",
+    source="Lemma 5.4",
+    quantities={
+        miss: "the probability that the mean is off by more than δ",
+        above: "the probability that it is too high by more than δ",
+        below: "the probability that it is too low by more than δ",
+        cumulant: "the larger of log E exp(±t(Z - EZ)) at t = 4δ/Zmax²",
+        mean: "the expectation of Z",
+    },
+    facts={
+        "the two tails": miss <= above + below,
+        "Chernoff's bound, above": above <= exp(s * (cumulant - tilt * delta)),
+        "Chernoff's bound, below": below <= exp(s * (cumulant - tilt * delta)),
+        "Hoeffding's lemma on the cumulant of a bounded variable": cumulant <= tilt**2 * top**2 / 8,
+    },
+    trivial=1,
+    expect="proved",
+)
+
+ONE_NETWORK = {
+    miss: "the probability that the training loss of one fixed network is off by more than δ",
+    m: "the sup norm of the target f, and the truncation level",
+}
+
+eq_216 = Claim(
+    "ornn.eq-216",
+    miss <= hoeffding(alpha * B0),
+    given={"alpha is below 1": alpha < 1},
+    title="Hoeffding's inequality for one network, with α⁻² in the exponent",
+    text="The training loss of a fixed truncated network is further than δ from its expected loss with "
+    "probability at most 2 exp(-2sδ²/(αℬ₀)²).",
+    source="(216), reused in (218), (223), (224) and (248)-(261)",
+    quantities=ONE_NETWORK,
+    witness=Example(
+        "n = L = 1, X = ±1/2, f = 2X and no noise. The constant network 1 loses 0 or 4 on one pair, and 2 on "
+        "average.",
+        _one_pair,
+    ),
+    trivial=1,
+    rests_on=["ornn.lemma-5.4", "ornn.eq-179"],
+    expect="refuted",
+    finding=Finding(
+        Fault.TYPO,
+        "Lemma 5.4 with Zmax = ℬ₀ gives no factor α⁻².",
+        reading="The exponent as printed.",
+        repair="ornn.eq-216.repaired",
+        conclusion="Survives: Theorems 5.5 and 5.6 are stated without the factor.",
+    ),
+)
+
+eq_216_repaired = Claim(
+    "ornn.eq-216.repaired",
+    miss <= hoeffding(B0),
+    title="Hoeffding's inequality for one network",
+    text="(216) holds without α⁻². The penalty cancels in the difference, so even (1 + √n)²m² would do "
+    "for ℬ₀.",
+    source="(216)",
+    quantities={**ONE_NETWORK, top: "the largest loss of the network on a pair"},
+    facts={
+        "Hoeffding's inequality": miss <= hoeffding(top),
+        "(102) and the triangle inequality": top <= B0_repaired,
+    },
+    trivial=1,
+    rests_on=["ornn.lemma-5.4", "ornn.eq-102"],
+    expect="proved",
+)
+
+first, second, target = sympy.symbols("a b y", real=True)
+
+eq_220 = Claim(
+    "ornn.eq-220",
+    Abs(first - target) + Abs(second - target) <= Q_repaired.subs(n, 1),
+    given={
+        "the outputs are truncated": (Abs(first) <= m) & (Abs(second) <= m),
+        "y is in the unit ball": Abs(target) <= 1,
+    },
+    title="Two errors sum to at most 2(1 + √n)m",
+    text="The middle step of (220), at n = 1: two truncated outputs a and b have errors against a target "
+    "y in the unit ball that sum to at most 2(1 + √n)m.",
+    source="(220)",
+    witness={m: Rational(1, 10), first: 0, second: -Rational(1, 10), target: 1},
+    expect="refuted",
+    finding=Finding(
+        Fault.TYPO,
+        "The step needs |y| ≤ m, where the text has |y| ≤ 1.",
+        reading="y in the unit ball, as printed, with m < 1.",
+        repair="ornn.eq-220.repaired",
+        conclusion="Survives: the last line of (220), which defines Q, holds on either reading.",
+    ),
+)
+
+first_error, second_error = sympy.symbols("e_1 e_2", nonnegative=True)
+apart = sympy.Symbol("d", nonnegative=True)
+target_size = sympy.Symbol(r"\|y\|", nonnegative=True)
+
+eq_220_repaired = Claim(
+    "ornn.eq-220.repaired",
+    Abs(first_error**2 - second_error**2) <= Q * apart,
+    given={"y is within 1 or within m": (target_size <= 1) | (target_size <= m)},
+    title="The loss is Q-Lipschitz in the output",
+    text="The losses of two truncated networks on one pair differ by at most Q = 4√n(1 + m) times the "
+    "distance between their outputs.",
+    source="(220), (239)",
+    quantities={
+        first_error: "the distance from one truncated output to y",
+        second_error: "the distance from the other to y",
+        apart: "the distance between the two outputs",
+        target_size: "the norm of y",
+    },
+    facts={
+        "the reverse triangle inequality": Abs(first_error - second_error) <= apart,
+        "(102) and the triangle inequality": (first_error <= sqrt(n) * m + target_size)
+        & (second_error <= sqrt(n) * m + target_size),
+    },
+    rests_on=["ornn.eq-102"],
+    expect="proved",
+)

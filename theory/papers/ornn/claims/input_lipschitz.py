@@ -1,0 +1,174 @@
+"""Section 3: the Lipschitz constant in the input."""
+
+import sympy
+from sympy import Eq, Function, Rational
+
+from theory.claim import Claim, Example, Fault, Finding, Induction, Values
+from theory.papers.ornn.claims import hidden_states as states
+from theory.papers.ornn.claims import regulariser as layer
+from theory.papers.ornn.claims.hidden_states import before, depth, input_norm, penalty, state
+from theory.papers.ornn.symbols import c0, growth, sharp_growth
+from theory.papers.ornn.witnesses.exact_ornn import ExactORNN, Layer, norm
+
+quotient = Function("Lambda", nonnegative=True)
+earlier, later, of_product, a, b = sympy.symbols(r"\Lambda_{\ell-1} \Lambda_{\ell} q a b", nonnegative=True)
+
+_QUANTITIES = {
+    quotient(depth): "‖h(X1) - h(X2)‖ / ‖X1 - X2‖ after L layers, for any two inputs, in the operator norm",
+    **states.QUANTITIES,
+    **layer.LARGEST,
+}
+_STEP = {
+    **states.STATE_STEP,
+    "triangle inequality in (10), with φ 1-Lipschitz": quotient(depth + 1)
+    <= states.gain * quotient(depth) + (states.fixed(depth + 1) + states.learned(depth + 1)) * state(depth),
+}
+
+
+def _carrying(bound: sympy.Expr) -> Induction:
+    return Induction(
+        depth, step=_STEP, invariant=(state(depth) <= bound) & (quotient(depth) <= depth * bound)
+    )
+
+
+def _between(net: ExactORNN, first: sympy.Expr, second: sympy.Expr) -> Values:
+    """The quantities for a network of width 1 and two inputs. The recursion's are for its last layer."""
+    one, other = net.states(first), net.states(second)
+    quotients = [norm(h - g) / norm(first - second) for h, g in zip(one, other, strict=True)]
+    return {
+        depth: len(net.layers),
+        c0: net.c0,
+        penalty(depth): net.regulariser,
+        layer.largest: net.largest_parameter,
+        input_norm: max(norm(first), norm(second)),
+        state(0): norm(net.h0),
+        quotient(depth): quotients[-1],
+        later: quotients[-1],
+        earlier: quotients[-2],
+        before: norm(one[-2]),
+        b: sum(norm(net.layers[-1].weight(name, 1)) for name in ("B0", "B1")),
+    }
+
+
+_TIMES_X = Layer({"B0": 1})
+
+lemma_3_2_recursion = Claim(
+    "ornn.lemma-3.2.recursion",
+    later <= b * before + b * input_norm * earlier,
+    title="The recursion in the proof of Lemma 3.2",
+    text="The proof bounds the difference of two states by the norms of the layer's B matrices alone.",
+    source="the display after (123)",
+    quantities={
+        later: "the difference quotient of the state after a layer, between inputs X1 and X2",
+        earlier: "that of the state before it",
+        before: "the norm of the state before the layer, at X1",
+        input_norm: "the operator norm of the larger input",
+        b: "the summed norms of the layer's B matrices",
+    },
+    witness=Example(
+        "Width 1 and h0 = 1. The first layer has B0 = 1 and the second A0 = 1, so f(X) = X. The inputs are "
+        "1 and 0.",
+        lambda: _between(ExactORNN([_TIMES_X, Layer({"A0": 1})]), sympy.S.One, sympy.S.Zero),
+    ),
+    expect="refuted",
+    finding=Finding(
+        Fault.PROOF_GAP,
+        "The recursion for the difference of two states leaves out the A matrices, which also carry a "
+        "difference from one layer to the next.",
+        reading="A layer of the full form (10), as in the lemma.",
+        repair="ornn.lemma-3.2.recursion.repaired",
+        conclusion="The lemma's constant survives, since c0 + R bounds the A and B matrices together.",
+    ),
+)
+
+lemma_3_2_recursion_repaired = lemma_3_2_recursion.replace(
+    id="ornn.lemma-3.2.recursion.repaired",
+    statement=later <= b * before + (a + b * input_norm) * earlier,
+    title="The recursion with its A terms",
+    text="Add the norms of the A matrices to the factor that multiplies the earlier difference.",
+    quantities={
+        **lemma_3_2_recursion.quantities,
+        a: "the summed norms of the layer's A matrices",
+        of_product: "the difference quotient of X h, for the state h before the layer",
+    },
+    facts={
+        "triangle inequality in (10), with φ 1-Lipschitz": later <= a * earlier + b * of_product,
+        "X1 h1 - X2 h2 = (X1 - X2) h1 + X2 (h1 - h2)": of_product <= before + input_norm * earlier,
+    },
+    witness=None,
+    finding=None,
+    expect="proved",
+)
+
+lemma_3_2 = Claim(
+    "ornn.lemma-3.2",
+    quotient(depth) <= depth * growth(penalty(depth), depth),
+    {**states.SETTING, **layer.IN_THETA},
+    title="The Lipschitz constant in X is at most L c0^L e^R",
+    text="For weights in Θ, the network is Lipschitz on the unit ball of matrices with the constant (121). "
+    "The lemma puts no condition on the initial state.",
+    source="Lemma 3.2",
+    quantities=_QUANTITIES,
+    witness=Example(
+        "Width 1, one layer with the fixed B0 = 1, and h0 = 2, so f(X) = 2X. The inputs are 1 and 0.",
+        lambda: _between(ExactORNN([_TIMES_X], h0=2), sympy.S.One, sympy.S.Zero),
+    ),
+    rests_on=["ornn.eq-113", "ornn.eq-118", "ornn.lemma-3.2.recursion", "ornn.eq-124"],
+    expect="refuted",
+    finding=Finding(
+        Fault.MISSING_HYPOTHESIS,
+        "Lemma 3.2 needs ‖h0‖ ≤ 1. Lemma 3.1 states that hypothesis, and the proof of Lemma 3.2 uses it "
+        "through (118).",
+        reading="The lemma on its own, without the hypothesis of Lemma 3.1.",
+        repair="ornn.lemma-3.2.repaired",
+        conclusion="With that hypothesis the lemma holds as printed, for every depth.",
+    ),
+)
+
+lemma_3_2_repaired = lemma_3_2.replace(
+    id="ornn.lemma-3.2.repaired",
+    given={**lemma_3_2.given, **states.SMALL_START},
+    title="Lemma 3.2 for ‖h0‖ ≤ 1",
+    text="Lemma 3.2 with the hypothesis on the initial state that Lemma 3.1 has.",
+    facts={**states.NO_LAYERS, "h0 does not depend on X": Eq(quotient(0), 0)},
+    uses=states.GROWS,
+    induction=_carrying(growth(penalty(depth), depth)),
+    rests_on=["ornn.eq-118", "ornn.lemma-3.2.recursion.repaired"],
+    witness=None,
+    finding=None,
+    expect="proved",
+)
+
+lemma_3_2_sharp = lemma_3_2_repaired.replace(
+    id="ornn.lemma-3.2.sharp",
+    statement=quotient(depth) <= depth * sharp_growth(penalty(depth), depth),
+    title="The Lipschitz constant in X is at most L c0^L (1 + 1/c0)^R",
+    text="The sharp form of Lemma 3.2. The network f(X) = ((c0 + 1) X)^L attains it as both inputs tend to "
+    "1.",
+    source="sharp form of Lemma 3.2",
+    uses=states.GROWS_SHARPLY,
+    induction=_carrying(sharp_growth(penalty(depth), depth)),
+    rests_on=["ornn.eq-118.sharp", "ornn.lemma-3.2.recursion.repaired"],
+)
+
+eq_124 = Claim(
+    "ornn.eq-124",
+    quotient(depth) <= growth(penalty(depth), depth),
+    lemma_3_2_repaired.given,
+    title="The last line of the proof of Lemma 3.2, without its factor L",
+    text="The first inequality of (124), which has no factor L.",
+    source="(124)",
+    quantities=_QUANTITIES,
+    witness=Example(
+        "Width 1, h0 = 1 and two layers with the fixed B0 = 1, so f(X) = X². The inputs are 1 and 1/2.",
+        lambda: _between(ExactORNN([_TIMES_X, _TIMES_X]), sympy.S.One, Rational(1, 2)),
+    ),
+    expect="refuted",
+    finding=Finding(
+        Fault.TYPO,
+        "The middle term of (124) lacks the factor L that the line before it and the right side both have.",
+        reading="The first inequality of (124), as printed.",
+        repair=lemma_3_2_repaired.id,
+        conclusion="Nothing else changes: the lemma states the bound with the factor L.",
+    ),
+)

@@ -1,0 +1,319 @@
+"""Section 4.2: the expected loss of the optimal network."""
+
+import sympy
+from sympy import Abs, Max, Min, Rational, sqrt
+
+from theory.claim import Claim, Example, Fault, Finding, Instance, Values
+from theory.papers.ornn.constants import (
+    K0,
+    R0,
+    B0_repaired,
+    K0_known,
+    K0_repaired,
+    L_r0,
+    L_r0_repaired,
+    L_r0_sharp,
+    L_r0_unknown,
+    alpha,
+    eps0,
+    noise_gain,
+    sigma,
+)
+from theory.papers.ornn.hints import hint
+from theory.papers.ornn.setting import (
+    REFERENCE_IN_THETA,
+    REFERENCE_QUANTITIES,
+    REFERENCE_SIZE,
+    SETTING,
+)
+from theory.papers.ornn.symbols import L, R, growth, m, n, sharp_growth
+from theory.papers.ornn.witnesses.one_neuron import OneNeuron
+
+clean_optimum = sympy.Symbol(r"\mathcal{L}_r(\theta_0^*,\tau_0)", nonnegative=True)
+clean_optimum_under_noise = sympy.Symbol(r"\mathcal{L}_r(\theta_0^*,\tau)", nonnegative=True)
+noisy_optimum = sympy.Symbol(r"\mathcal{L}_r(\theta^*,\tau)", nonnegative=True)
+clean_loss = sympy.Symbol(r"\mathcal{L}(\theta_0^*,\tau_0)", nonnegative=True)
+noisy_loss = sympy.Symbol(r"\mathcal{L}(\theta_0^*,\tau)", nonnegative=True)
+shift = sympy.Symbol(r"\Delta", nonnegative=True)
+slope = sympy.Symbol(r"\Lambda", nonnegative=True)
+zero_loss = sympy.Symbol(r"\mathcal{L}(0)", nonnegative=True)
+reference_loss = sympy.Symbol(r"\mathcal{L}(\theta_0)", nonnegative=True)
+reference_slope = sympy.Symbol(r"\Lambda_0", nonnegative=True)
+
+HALF = Rational(1, 2)
+IN_THETA = {**SETTING, **REFERENCE_IN_THETA}
+CLEAN = {clean_optimum: "the least regularised loss over Θ without noise"}
+NOISY = {noisy_optimum: "the least regularised loss over Θ under noise"}
+MOVED = {clean_optimum_under_noise: "the regularised loss, under noise, of a noise-free minimiser θ₀*"}
+RIVALS = {
+    **REFERENCE_QUANTITIES,
+    **REFERENCE_SIZE,
+    zero_loss: "the expected loss of the network θ = 0",
+    reference_loss: "the expected loss of θ₀",
+}
+
+
+def _optimality(optimum: sympy.Symbol) -> dict[str, sympy.Basic]:
+    return {
+        "a minimiser does no worse than θ = 0": optimum <= zero_loss,
+        "a minimiser does no worse than θ₀, which lies in Θ": optimum <= reference_loss + alpha * R0,
+        "(102) and the triangle inequality": zero_loss <= (sqrt(n) * m + m) ** 2,
+    }
+
+
+CLEAN_FACTS = {**_optimality(clean_optimum), "(134)": reference_loss <= eps0**2}
+
+
+def _target_out_of_reach() -> Values:
+    problem = OneNeuron(Rational(1, 10), offset=9)
+    return {
+        **problem.constants(problem.network(A0=(3, 3))),
+        clean_optimum: problem.least_loss(problem.pairs(noisy=False)),
+        noisy_optimum: problem.least_loss(problem.pairs(noisy=True)),
+    }
+
+
+def _noise_saturates() -> Values:
+    problem = OneNeuron(HALF, offset=-2, fixed={"B0": -14, "B1": 28}, noise={-HALF: HALF, HALF: HALF})
+    reference = problem.network(b0=-1, A0=(-1, 1))
+    penalty = problem.alpha * problem.regulariser_floor(reference, problem.pairs(noisy=False), HALF)
+    floor = problem.least_loss(problem.pairs(noisy=True)) + penalty
+    return {**problem.constants(reference), clean_optimum_under_noise: floor}
+
+
+def _weights_are_needed() -> Values:
+    problem = OneNeuron(HALF, offset=-2)
+    rival = problem.network(b0=-1, A0=(-1, 1))
+    return {alpha: problem.alpha, R: problem.regulariser_floor(rival, problem.pairs(noisy=True), HALF)}
+
+
+OUT_OF_REACH = Example(
+    "n = L = 1, h0 = 1, no fixed matrices, no noise, X = 0 and f = 9. The reference network has A0 = 3·3 and "
+    "is exact. No network in Θ outputs more than 4, which gives the lower bound used for the optimum.",
+    _target_out_of_reach,
+)
+
+output, target = sympy.symbols("x y", real=True)
+
+eq_134 = Claim(
+    "ornn.eq-134",
+    Abs(Max(-m, Min(output, m)) - target) <= Abs(output - target),
+    given={"the target is within the truncation level": Abs(target) <= m},
+    title="Truncation never adds error",
+    text="Clipping a coordinate x of the output to [-m, m] moves it no further from a target y in that "
+    "range.",
+    source="(134)",
+    expect="proved",
+)
+
+eq_141 = Claim(
+    "ornn.eq-141",
+    B0_repaired <= L_r0_unknown,
+    title="The zero network loses at most 4nm²",
+    text="The largest loss (1 + √n)²m² of a truncated network is at most 4nm², with equality at n = 1.",
+    source="(141), (157)",
+    rests_on=["ornn.eq-102"],
+    expect="proved",
+)
+
+lemma_4_1 = Claim(
+    "ornn.lemma-4.1",
+    clean_optimum <= K0,
+    given=SETTING,
+    title="The optimum without noise is at most 𝒦₀",
+    text="If some network θ₀ with regulariser R₀ is within ε₀ of the target, the least regularised loss over "
+    "Θ on noise-free data is at most 𝒦₀ = min(4nm², ε₀² + αR₀).",
+    source="Lemma 4.1",
+    quantities={**REFERENCE_QUANTITIES, **CLEAN},
+    witness=OUT_OF_REACH,
+    rests_on=["ornn.eq-134", "ornn.eq-141"],
+    expect="refuted",
+    finding=Finding(
+        Fault.MISSING_HYPOTHESIS,
+        "The minimum runs over Θ, whose vectors have norm at most 1, and θ₀ need not lie in Θ.",
+        reading="Definition 4.1 as printed, which takes θ₀ from all of (ℝⁿ)^P.",
+        repair="ornn.lemma-4.1.repaired",
+        conclusion="Survives once Definition 4.1 asks for θ₀ in Θ, as Theorems 5.5 and 5.6 do.",
+    ),
+)
+
+lemma_4_1_repaired = Claim(
+    "ornn.lemma-4.1.repaired",
+    clean_optimum <= K0_repaired,
+    given=IN_THETA,
+    title="The optimum without noise, for θ₀ in Θ",
+    text="With θ₀ in Θ the optimum is at most min((1 + √n)²m², ε₀² + αR₀), which (141) puts below the "
+    "printed 𝒦₀.",
+    source="Lemma 4.1",
+    quantities={**RIVALS, **CLEAN},
+    facts=CLEAN_FACTS,
+    rests_on=["ornn.eq-102", "ornn.eq-134"],
+    expect="proved",
+)
+
+eq_155 = Claim(
+    "ornn.eq-155",
+    (L * growth(R)) ** 2 <= noise_gain,
+    given={"(148)": alpha * R <= K0_known},
+    title="The price of noise in ℒr,0",
+    text="If αR ≤ ε₀² + αR₀, the square of the Lipschitz bound (121) is at most L² c0^(2L) exp(2ε₀²/α + "
+    "2R₀), the factor of 2n²σ² in (142).",
+    source="(148), (155)",
+    expect="proved",
+)
+
+_bound, _gain, _variance = sympy.symbols("b g v", nonnegative=True)
+_square = hint(slope**2 * _variance <= _gain * _variance, slope <= _bound, _bound**2 <= _gain)
+
+
+def _squared_slope(penalty: sympy.Expr, measured: sympy.Expr) -> list[Instance]:
+    parts = {slope: measured, _bound: L * growth(penalty), _gain: noise_gain, _variance: n**2 * sigma**2}
+    return [eq_155.at({R: penalty}), _square.at(parts)]
+
+
+lemma_4_2 = Claim(
+    "ornn.lemma-4.2",
+    clean_optimum_under_noise <= L_r0,
+    given=IN_THETA,
+    title="The noise-free optimum under noise",
+    text="A minimiser θ₀* of the noise-free problem has regularised loss at most ℒr,0 of (142) on noisy "
+    "data. The hypothesis that Lemma 4.1 lacks is granted here.",
+    source="Lemma 4.2",
+    quantities={**REFERENCE_QUANTITIES, **REFERENCE_SIZE, **MOVED},
+    witness=Example(
+        "n = L = 1, h0 = 1, fixed B0 = -14 and B1 = 28, X = 0, f = -2, noise ±1/2. On noisy data every "
+        "network in Θ outputs 2, and loses 16. Without noise, b0 = A0 = -1 beats every network with R ≤ "
+        "1/2, so every minimiser pays a penalty above α/2. The sum of the two is the lower bound used.",
+        _noise_saturates,
+    ),
+    rests_on=["ornn.lemma-4.1", "ornn.lemma-3.2", "ornn.eq-33.theta", "ornn.eq-141", "ornn.eq-155"],
+    expect="refuted",
+    finding=Finding(
+        Fault.FALSE_RESULT,
+        "Lemma 4.2 says that the network θ₀* that is optimal without noise has regularised loss at most "
+        "4nm² under noise too, where m is the sup norm of the target. (156)-(157) prove that bound for the "
+        "network θ = 0, which bounds the minimum under noise but not the value at θ₀*. With a single neuron "
+        "it fails.",
+        reading="As printed, and also with θ₀ in Θ.",
+        repair="ornn.lemma-4.2.repaired",
+        conclusion="Survives with 2(1 + √n)²m² for 4nm², hence as printed for n ≥ 6. Lemma 4.3 and section "
+        "5.1, which cite it, need only the minimum under noise, and keep their constants.",
+        major=True,
+    ),
+)
+
+lemma_4_2_repaired = Claim(
+    "ornn.lemma-4.2.repaired",
+    clean_optimum_under_noise <= L_r0_repaired,
+    given=IN_THETA,
+    title="The noise-free optimum under noise, with 2(1 + √n)²m²",
+    text="With θ₀ in Θ, Lemma 4.2 holds with the first branch of (142) replaced by 2(1 + √n)²m². The second "
+    "branch is as printed.",
+    source="Lemma 4.2",
+    quantities={
+        **RIVALS,
+        **CLEAN,
+        **MOVED,
+        R: "the regulariser of θ₀*",
+        clean_loss: "the expected loss of θ₀* without noise",
+        noisy_loss: "the expected loss of θ₀* under noise",
+        shift: "the mean square change that the noise makes to the output of θ₀*",
+        slope: "the largest ratio of that change to the operator norm of the noise",
+    },
+    facts={
+        **CLEAN_FACTS,
+        "(131) without noise": sympy.Eq(clean_optimum, clean_loss + alpha * R),
+        "(131) under noise": sympy.Eq(clean_optimum_under_noise, noisy_loss + alpha * R),
+        "(102) and the triangle inequality, for θ₀*": noisy_loss <= (sqrt(n) * m + m) ** 2,
+        "(149)": noisy_loss <= 2 * shift + 2 * clean_loss,
+        "(152), from (127)": shift <= slope**2 * n**2 * sigma**2,
+        "Lemma 3.2, repaired": slope <= L * growth(R),
+    },
+    uses=_squared_slope(R, slope),
+    rests_on=["ornn.lemma-4.1.repaired", "ornn.lemma-3.2.repaired", "ornn.eq-155"],
+    expect="proved",
+)
+
+lemma_4_3 = Claim(
+    "ornn.lemma-4.3",
+    noisy_optimum <= L_r0,
+    given=SETTING,
+    title="The optimum under noise is at most ℒr,0",
+    text="The least regularised loss over Θ on noisy data is at most ℒr,0. The bounds (161) on the "
+    "regulariser and (162) on the intrinsic error follow, as both terms are nonnegative.",
+    source="Lemma 4.3",
+    quantities={**REFERENCE_QUANTITIES, **NOISY},
+    witness=OUT_OF_REACH,
+    rests_on=["ornn.lemma-4.2", "ornn.eq-160"],
+    expect="refuted",
+    finding=Finding(
+        Fault.MISSING_HYPOTHESIS,
+        "As in Lemma 4.1, θ₀ need not lie in Θ. The same holds for (228), and for 'any neural network' in "
+        "(229).",
+        reading="Definition 4.1 as printed, which takes θ₀ from all of (ℝⁿ)^P.",
+        repair="ornn.lemma-4.3.repaired",
+        conclusion="Survives with the printed constant once θ₀ lies in Θ.",
+    ),
+)
+
+lemma_4_3_repaired = Claim(
+    "ornn.lemma-4.3.repaired",
+    noisy_optimum <= L_r0,
+    given=IN_THETA,
+    title="The optimum under noise, for θ₀ in Θ",
+    text="With θ₀ in Θ the printed bound holds. The proof compares θ* with 0 and with θ₀ directly, and does "
+    "not need Lemma 4.2.",
+    source="Lemma 4.3",
+    quantities={
+        **RIVALS,
+        **NOISY,
+        reference_slope: "the largest change in the output of θ₀ per unit of the noise's operator norm",
+    },
+    facts={
+        **_optimality(noisy_optimum),
+        "(149) and (152), for θ₀": reference_loss <= 2 * eps0**2 + 2 * reference_slope**2 * n**2 * sigma**2,
+        "Lemma 3.2, repaired": reference_slope <= L * growth(R0),
+    },
+    uses=_squared_slope(R0, reference_slope),
+    rests_on=["ornn.eq-141", "ornn.eq-155", "ornn.lemma-3.2.repaired"],
+    expect="proved",
+)
+
+lemma_4_3_sharp = lemma_4_3_repaired.replace(
+    id="ornn.lemma-4.3.sharp",
+    statement=noisy_optimum <= L_r0_sharp,
+    title="The optimum under noise, without the factors 2",
+    text="With Minkowski's inequality, the same comparison gives min((1 + √n)²m², (ε₀ + Λnσ)² + αR₀), "
+    "with Λ the sharp Lipschitz bound of θ₀. It has no ε₀²/α in an exponent, and without noise it reduces "
+    "to Lemma 4.1.",
+    facts={
+        **_optimality(noisy_optimum),
+        "Minkowski's inequality, (127) and (134)": reference_loss
+        <= (eps0 + reference_slope * n * sigma) ** 2,
+        "Lemma 3.2, sharp": reference_slope <= L * sharp_growth(R0),
+    },
+    uses=(),
+    rests_on=["ornn.lemma-3.2.sharp"],
+)
+
+eq_160 = Claim(
+    "ornn.eq-160",
+    sympy.Eq(alpha * R, 0),
+    title="The regularised loss of θ* equals its plain loss",
+    text="The equality in (160) says that the penalty αR of the minimiser θ* vanishes.",
+    source="(160)",
+    quantities={R: "the regulariser of a minimiser θ*"},
+    witness=Example(
+        "n = L = 1, h0 = 1, no fixed matrices, no noise, X = 0 and f = -2. The network b0 = A0 = -1 beats "
+        "every network with R ≤ 1/2, which is the lower bound used for R.",
+        _weights_are_needed,
+    ),
+    expect="refuted",
+    finding=Finding(
+        Fault.TYPO,
+        "The middle of (160) omits αR(θ*). Likewise the '=' of (154) stands for '≤'.",
+        reading="The equality as printed.",
+        repair="ornn.lemma-4.3.repaired",
+        conclusion="Survives: the proof has the term.",
+    ),
+)

@@ -1,0 +1,253 @@
+"""Section 5.2: a finite cover of the sparse parameters."""
+
+from itertools import pairwise
+
+import sympy
+from sympy import Rational
+
+from theory.claim import Claim, Example, Fault, Finding, Values
+from theory.papers.ornn.constants import (
+    M0,
+    N0,
+    N1_bound,
+    alpha,
+    cover_slope,
+    cover_slope_repaired,
+    in_full,
+    radius,
+    script_R0,
+)
+from theory.papers.ornn.setting import (
+    ARCHITECTURE,
+    ARCHITECTURE_QUANTITIES,
+    RANGES,
+    REFERENCE_IN_THETA,
+    REFERENCE_QUANTITIES,
+    REFERENCE_SIZE,
+    SETTING,
+    fixed_size,
+    start_size,
+)
+from theory.papers.ornn.symbols import L, R, c0, growth, m, n, sharp_growth
+from theory.papers.ornn.witnesses.exact_ornn import ExactORNN, Layer, norm
+from theory.papers.ornn.witnesses.one_neuron import OneNeuron
+
+mesh = sympy.Symbol("rho", positive=True)
+kept = sympy.Symbol("k", integer=True, nonnegative=True)
+centres = sympy.Symbol(r"\#\Theta_\rho", nonnegative=True)
+packing = sympy.Symbol("i_0", nonnegative=True)
+pieces = sympy.Symbol("M", positive=True)
+reach = sympy.Symbol("r", positive=True)
+cover_error = sympy.Symbol("e", nonnegative=True)
+separation = sympy.Symbol("d", nonnegative=True)
+steepest = sympy.Symbol("K", nonnegative=True)
+independent = sympy.Symbol("L_1", integer=True, positive=True)
+lipschitz = sympy.Symbol(r"\mathrm{Lip}", nonnegative=True)
+
+SHARED = {**ARCHITECTURE_QUANTITIES, lipschitz: "the Lipschitz constant in X on the unit ball"}
+
+
+def _constants_need_centres() -> Values:
+    noise = Rational(1, 400)
+    problem = OneNeuron(Rational(1, 2), offset=1, noise={-noise: Rational(1, 2), noise: Rational(1, 2)})
+    values = problem.constants(problem.network(b0=1))
+    radius_of_cover = script_R0.subs(values) / 2
+    accuracy = radius_of_cover * in_full(cover_slope).subs(values)
+    outputs = [problem.output(problem.network(b0=Rational(step, 125)), 0) for step in range(-125, 126)]
+    apart = min(right - left for left, right in pairwise(outputs)) > 2 * accuracy
+    return {**values, mesh: radius_of_cover, centres: len(outputs) if apart else 1}
+
+
+def _one_layer_four_times() -> Values:
+    network = ExactORNN([Layer({"B0": 1})] * 4)
+    widest = Layer({"B0": 1, "b0": 1, "b1": 1}).fixed_size
+    near = Rational(9, 10)
+    return {
+        lipschitz: norm(network(1) - network(near)) / (1 - near),
+        independent: len(set(map(id, network.layers))),
+        R: network.regulariser,
+        c0: widest,
+        fixed_size: widest,
+        start_size: norm(network.h0),
+    }
+
+
+eq_197 = Claim(
+    "ornn.eq-197",
+    in_full(M0, known=False) >= 1,
+    given=RANGES,
+    title="The sparse set is a union of M₀ pieces",
+    text="The set Θ(N₀, ℛ₀) holds the zero network, so it cannot be a union of fewer than one piece. M₀ "
+    "is the binomial coefficient of #P₁ = 8nL over N₁.",
+    source="(197)-(198)",
+    witness={n: 1, L: 1, m: 1, c0: 2, alpha: Rational(1, 2)},
+    expect="refuted",
+    finding=Finding(
+        Fault.MISSING_HYPOTHESIS,
+        "M₀ is 0 whenever N₁ exceeds the number of vectors, which is the usual case.",
+        reading="N₁ as in (193), with no cap at #P₁.",
+        repair="ornn.lemma-5.3.repaired",
+        conclusion="Survives with min(N₁, 8nL) for N₁. The proof of Theorem 5.5 uses only an upper bound "
+        "on M₀.",
+    ),
+)
+
+lemma_5_3 = Claim(
+    "ornn.lemma-5.3",
+    centres <= in_full(3 ** (N0 * n) * M0 * (radius / mesh) ** (N0 * n)),
+    given={**SETTING, **REFERENCE_IN_THETA, "ρ is below ℛ₀": mesh < script_R0},
+    title="A small set of networks covers the sparse ones",
+    text="Some set of at most 3^(N₀n) M₀ (ℛ₀/ρ)^(N₀n) networks has, for every θ in Θ(N₀, ℛ₀), a member whose "
+    "output is within 2L c0^L ρ (ℛ₀ + 2L) exp(2ℛ₀) of that of θ on the unit ball.",
+    source="Lemma 5.3",
+    quantities={
+        **REFERENCE_QUANTITIES,
+        **REFERENCE_SIZE,
+        centres: "the size of the smallest set that reaches the accuracy (200)",
+    },
+    witness=Example(
+        "n = L = 1, h0 = 1, no fixed matrices, f = 1 and noise ±1/400, so ℛ₀ = 1/10000, N₁ = 0 and M₀ = "
+        "1. The constant networks b0 = j/125 have R = 0 and are further apart than twice the accuracy, so "
+        "each needs its own centre. Their number is the lower bound used.",
+        _constants_need_centres,
+    ),
+    rests_on=["ornn.lemma-3.1", "ornn.eq-33.theta", "ornn.eq-197"],
+    expect="refuted",
+    finding=Finding(
+        Fault.FALSE_RESULT,
+        "Lemma 5.3 counts the networks needed to approximate all sparse ones, and Theorems 5.5 and 5.6 take "
+        "their constants from that count. Its proof, at (201), puts all parameter vectors in a ball of "
+        "radius ℛ₀, the cap on the regulariser. But the regulariser leaves out the 2L biases, which range "
+        "over unit balls however small ℛ₀ is, and the other norms sum to 2ℛ₀. So the count is too small.",
+        reading="As printed, with R as in (92) and Θ as in (106). It also fails, more cheaply, when M₀ = 0.",
+        repair="ornn.lemma-5.3.repaired",
+        conclusion="Survives with 1 + 4(ℛ₀ + L)/ρ for 3ℛ₀/ρ. Theorems 5.5 and 5.6 then follow in the same "
+        "form with other constants, and their printed constants are neither proved nor refuted.",
+        major=True,
+    ),
+)
+
+_dimension = n * (kept + 2 * L)
+
+lemma_5_3_repaired = Claim(
+    "ornn.lemma-5.3.repaired",
+    centres <= pieces * (1 + 4 * (radius + L) / mesh) ** _dimension,
+    title="The size of a cover that includes the biases",
+    text="The parameters in Θ with R ≤ ℛ₀ and at most k nonzero weight vectors have a cover of radius ρ, "
+    "in the sum of the vectors' norms, with at most M (1 + 4(ℛ₀ + L)/ρ)^(n(k + 2L)) centres. Here k = "
+    "min(N₁, 8nL), and M is the binomial coefficient of 8nL over k.",
+    source="Lemma 5.3, (199)",
+    quantities={
+        centres: "the number of centres: a maximal ρ-separated set in each piece",
+        pieces: "the number of ways to choose the k vectors",
+        packing: "the largest size of those sets",
+        reach: "the largest sum of norms, biases included, in a piece",
+    },
+    facts={
+        "each piece has its own centres": centres <= pieces * packing,
+        "the volume bound on a separated set in a ball": packing <= (1 + 2 * reach / mesh) ** _dimension,
+        "(92) and (106): the weights sum to 2R, and 2L biases have norm at most 1": reach
+        <= 2 * radius + 2 * L,
+    },
+    rests_on=["ornn.lemma-5.3.accuracy"],
+    expect="proved",
+)
+
+lemma_5_3_accuracy = Claim(
+    "ornn.lemma-5.3.accuracy",
+    cover_error <= mesh * cover_slope_repaired,
+    given={
+        "c0 is at least 1": c0 >= 1,
+        **ARCHITECTURE,
+        "the parameters are within ρ": separation <= mesh,
+        "both meet the cap": radius >= R,
+    },
+    title="Near parameters give near outputs",
+    text="Two networks in Θ with R ≤ ℛ₀ whose vectors differ by at most ρ in summed norm have outputs within "
+    "ρ c0^(L-1) (1 + 1/c0)^ℛ₀ on the unit ball. That is below the printed accuracy (200).",
+    source="Lemma 5.3, (200), (203)",
+    quantities={
+        **ARCHITECTURE_QUANTITIES,
+        cover_error: "the distance between the two outputs at an input",
+        separation: "the summed norms of the differences between their vectors",
+        steepest: "the largest derivative in one vector, on the segment between them",
+        R: "the larger of their regularisers, which bounds the convex R on that segment",
+    },
+    facts={
+        "the mean value inequality": cover_error <= steepest * separation,
+        "Lemma 3.1, sharp, with partners of norm at most 1": steepest <= sharp_growth(R) / c0,
+    },
+    rests_on=["ornn.lemma-3.1.sharp"],
+    expect="proved",
+)
+
+eq_200 = Claim(
+    "ornn.eq-200",
+    cover_slope_repaired <= cover_slope,
+    given={"c0 is at least 1": c0 >= 1},
+    title="The printed accuracy of the cover is valid",
+    text="The factor of ρ in (200) is at least the one in ornn.lemma-5.3.accuracy, so (200) holds for a "
+    "cover of radius ρ. Only the count (199) fails.",
+    source="(200), (219), (238)",
+    rests_on=["ornn.lemma-5.3.accuracy"],
+    expect="proved",
+)
+
+eq_198 = Claim(
+    "ornn.eq-198",
+    (4 * n * L) ** N1_bound >= M0,
+    given=RANGES,
+    title="There are at most (4nL)^N₁ pieces",
+    text="The number M₀ of pieces is at most 4nL to the power of the sparsity bound (185).",
+    source="(198)",
+    witness={n: 1, L: 1, c0: 2, alpha: Rational(1, 50), radius: Rational(1, 10)},
+    rests_on=["ornn.eq-35"],
+    expect="refuted",
+    finding=Finding(
+        Fault.TYPO,
+        "There are 8nL weight vectors, not 4nL.",
+        reading="The index set P₁ as defined in (35).",
+        repair="ornn.lemma-5.3.repaired",
+        conclusion="Survives with 8nL, which adds log 2 inside the logarithm of C₀.",
+    ),
+)
+
+remark_13 = Claim(
+    "ornn.remark-13",
+    lipschitz <= independent * growth(R, independent),
+    given={"c0 is at least 1": c0 >= 1, **ARCHITECTURE},
+    title="With shared layers, only the independent ones count in Lipschitz bounds",
+    text="If a network has L₁ independent layers, the bound (121) holds with L₁ for the depth.",
+    source="Remark 13",
+    quantities={**SHARED, independent: "the number of independent layers", R: "the regulariser"},
+    witness=Example(
+        "n = 1, h0 = 1, and one layer with fixed B0 = 1 used four times, which computes X⁴. The quotient "
+        "between X = 9/10 and 1 is the lower bound used.",
+        _one_layer_four_times,
+    ),
+    rests_on=["ornn.lemma-3.2"],
+    expect="refuted",
+    finding=Finding(
+        Fault.TYPO,
+        "The two depths are swapped: sharing reduces the number of parameters, not the growth through "
+        "layers.",
+        reading="L₁ as the number of independent layers, as the remark and the text before (197) define it.",
+        repair="ornn.remark-13.repaired",
+        conclusion="Survives with the total depth in Lipschitz bounds, and the independent layers in "
+        "counts. A bound on the derivative in a shared vector is also multiplied by the number of its "
+        "uses.",
+    ),
+)
+
+remark_13_repaired = Claim(
+    "ornn.remark-13.repaired",
+    lipschitz <= L * growth(R),
+    given=remark_13.given,
+    title="With shared layers, the total depth counts in Lipschitz bounds",
+    text="A network with shared layers is an ordinary one whose layers happen to agree. So (121) holds "
+    "with the total depth L, and with each layer's regulariser counted as often as the layer is used.",
+    source="Remark 13",
+    quantities={**SHARED, R: "the regulariser, summed over all L uses of a layer"},
+    rests_on=["ornn.lemma-3.2.repaired"],
+    expect="tested",
+)

@@ -1,0 +1,1 @@
+"""Small networks and learning problems in exact arithmetic, on which the counterexamples run."""

@@ -1,0 +1,1 @@
+"""The regressors paper's claims, one file for each subject. `PAPER.sections` gives their order."""

@@ -1,0 +1,177 @@
+"""Theorem 2: the generalisation bound."""
+
+import sympy
+
+from theory.claim import Claim, Fault, Finding
+from theory.papers.regressors.constants import C, C_repaired, G, K, M, P, m, theorem_2_bound, zeta
+from theory.papers.regressors.quantities import (
+    AT_TRAINING_POINTS,
+    CELL_FACTS,
+    CONFIDENCE,
+    GENERALISATION,
+    LOSS_FACTS,
+    PAIR,
+    ROBUSTNESS,
+    SUPREMUM,
+    XU_MANNOR,
+    dout,
+    dx,
+    dy,
+    epsilon,
+    frobenius,
+    gap,
+    spectral,
+)
+from theory.papers.regressors.witnesses import learners
+
+failure, single_failure = sympy.symbols("p p_1", nonnegative=True)
+anchor, diameter = sympy.symbols("l_0 D", nonnegative=True)
+
+
+def _multinomial_tail(term: sympy.Expr) -> sympy.Expr:
+    """Bretagnolle-Huber-Carol: bounds the chance that the cell frequencies stray by term / M in l1."""
+    return sympy.exp(K * sympy.log(2) - m * (term / M) ** 2 / 2)
+
+
+theorem_2_constant = Claim(
+    "regressors.theorem-2.constant",
+    failure <= zeta,
+    given=CONFIDENCE,
+    title="The term C(D, m) has confidence 1 − ζ",
+    text="The frequencies of K cells fixed in advance differ from their probabilities by more than C/M in ℓ₁ "
+    "with probability at most ζ. This is the only random event in Theorem 2, so P and M may depend on the "
+    "training set.",
+    source="Theorem 2",
+    quantities={failure: "the probability that Σ|mₖ/m − μₖ| exceeds C/M"},
+    facts={"the Bretagnolle-Huber-Carol inequality": failure <= _multinomial_tail(C)},
+    expect="proved",
+)
+
+theorem_2_bounded_loss = Claim(
+    "regressors.theorem-2.bounded-loss",
+    anchor + (1 + P) * diameter >= M,
+    title="The loss is bounded, by an M that depends on the network",
+    text="On a sample space of diameter D, the loss is at most its value at any one pair plus (1 + P)D. "
+    "The last layer of (4) is affine, so the output need not lie in X, and the diameter of X is no such "
+    "bound.",
+    source="Proof of Theorem 2",
+    quantities={
+        M: GENERALISATION[M],
+        anchor: "the loss at some pair",
+        diameter: "the diameter of the sample space in the sup metric",
+        **PAIR,
+        **SUPREMUM,
+    },
+    facts={
+        "triangle inequality, between that pair and one that attains M": anchor + dx + dout >= M,
+        "Lemma 1, repaired": dout <= P * dy,
+        "both pairs lie in the sample space": (dx <= diameter) & (dy <= diameter),
+    },
+    rests_on=["regressors.lemma-1.repaired"],
+    expect="proved",
+)
+
+theorem_2_epsilon = Claim(
+    "regressors.theorem-2.epsilon",
+    epsilon <= 1 + P,
+    title="ε(S) ≤ 1 + ∏‖Jᵢ‖",
+    text="The proof of Theorem 2 quotes the robustness of Theorem 1 as ε(S) ≤ 1 + ∏‖Jᵢ‖.",
+    source="Proof of Theorem 2",
+    quantities={**ROBUSTNESS, **SUPREMUM},
+    witness=learners.zero_network,
+    expect="refuted",
+    finding=Finding(
+        Fault.TYPO,
+        "The factor ψ is missing. The sentence before it misplaces ψ inside the bracket, and swaps K and ε.",
+        reading="As printed, with ψ > 1.",
+        repair="regressors.theorem-1.repaired",
+        conclusion="Survives: the next display has the factor.",
+    ),
+)
+
+theorem_2 = Claim(
+    "regressors.theorem-2",
+    gap <= theorem_2_bound,
+    given=CONFIDENCE,
+    title="The gap is at most (1 + P)ψ + C(D, m)",
+    text="With probability 1 − ζ, the generalisation gap is at most (1 + ∏‖Jᵢ‖)ψ + C(D, m), where C has "
+    "the covering number K = N(ψ/2; D, ρ). The paper does not say where the Jacobians are taken. Here it "
+    "is at the training inputs.",
+    source="Theorem 2",
+    quantities={**GENERALISATION, **AT_TRAINING_POINTS},
+    witness=learners.large_gap,
+    trivial=M,
+    rests_on=[
+        "regressors.theorem-1",
+        theorem_2_constant.id,
+        theorem_2_bounded_loss.id,
+        theorem_2_epsilon.id,
+        "regressors.layer-jacobian",
+    ],
+    expect="refuted",
+    finding=Finding(
+        Fault.MISSING_HYPOTHESIS,
+        "The first line needs the supremum of the Jacobians. A network that memorises its training set has "
+        "zero Jacobian there and does not generalise.",
+        reading="The Jacobians are taken at the training inputs, where a training penalty evaluates them.",
+        repair="regressors.theorem-2.repaired",
+        conclusion="Survives with the supremum over the convex hull of Y. The two lines with weight norms "
+        "hold as printed for slopes at most 1.",
+    ),
+)
+
+theorem_2_repaired = Claim(
+    "regressors.theorem-2.repaired",
+    gap <= theorem_2_bound,
+    given=CONFIDENCE,
+    title="Theorem 2 with the supremum of the Jacobians",
+    text="With P the supremum of ∏‖Jᵢ‖ over the convex hull of Y, the unsquared loss, and ψ fixed before "
+    "training, the gap is at most (1 + P)ψ + C(D, m) with probability 1 − ζ.",
+    source="Theorem 2",
+    quantities={**GENERALISATION, **ROBUSTNESS, **PAIR, **SUPREMUM},
+    facts={**XU_MANNOR, **LOSS_FACTS, **CELL_FACTS},
+    trivial=M,
+    rests_on=["regressors.theorem-1.repaired", theorem_2_constant.id, theorem_2_bounded_loss.id],
+    expect="proved",
+)
+
+theorem_2_spectral = theorem_2_repaired.replace(
+    id="regressors.theorem-2.spectral",
+    statement=gap <= theorem_2_bound.subs(P, spectral),
+    title="Theorem 2 with spectral norms",
+    text="The second line of Theorem 2, with ∏‖Wᵢ‖, holds as printed for activations of slope at most 1.",
+    quantities={**theorem_2_repaired.quantities, spectral: "∏‖Wᵢ‖"},
+    facts={**theorem_2_repaired.facts, "the chain of norms, at every input": spectral >= P},
+    rests_on=[theorem_2_repaired.id, "regressors.norm-chain.spectral"],
+)
+
+theorem_2_frobenius = theorem_2_spectral.replace(
+    id="regressors.theorem-2.frobenius",
+    statement=gap <= theorem_2_bound.subs(P, frobenius),
+    title="Theorem 2 with Frobenius norms",
+    text="The third line of Theorem 2, with ∏‖Wᵢ‖_F, holds as printed for activations of slope at most 1.",
+    quantities={**theorem_2_spectral.quantities, frobenius: "∏‖Wᵢ‖_F"},
+    facts={**theorem_2_spectral.facts, "the chain of norms, second link": spectral <= frobenius},
+    rests_on=[theorem_2_spectral.id, "regressors.norm-chain.frobenius"],
+)
+
+theorem_2_grid = Claim(
+    "regressors.theorem-2.grid",
+    failure <= zeta,
+    given=CONFIDENCE,
+    title="The best ψ of a grid costs log G",
+    text="The best ψ depends on the trained network, and the proof needs ψ fixed in advance. With ζ/G in "
+    "place of ζ in C, the bound holds at G fixed diameters at once, and so at the best of them.",
+    source="Theorem 2",
+    quantities={
+        failure: "the probability that the cell frequencies stray too far at one or more of the G diameters",
+        single_failure: "the largest such probability at a single diameter",
+        K: "the number of cells at that diameter",
+    },
+    facts={
+        "union bound": failure <= G * single_failure,
+        "the Bretagnolle-Huber-Carol inequality": single_failure <= _multinomial_tail(C_repaired),
+    },
+    rests_on=[theorem_2_repaired.id],
+    expect="proved",
+)

@@ -1,0 +1,109 @@
+"""Theorem 1: the network is robust."""
+
+import sympy
+
+from theory.claim import Claim, Fault, Finding
+from theory.papers.regressors.constants import M, P, robustness
+from theory.papers.regressors.quantities import (
+    AT_TRAINING_POINTS,
+    CELL_FACTS,
+    LOSS_FACTS,
+    PAIR,
+    ROBUSTNESS,
+    SUPREMUM,
+    dout,
+    dx,
+    dy,
+    epsilon,
+)
+from theory.papers.regressors.witnesses import learners
+
+loss_1, loss_2 = sympy.symbols("l_1 l_2", nonnegative=True)
+residuals = sympy.Symbol(r"\Delta_r", nonnegative=True)
+
+_LOSSES = {loss_1: "the loss ‖x₁ − Ξ(y₁)‖", loss_2: "the loss ‖x₂ − Ξ(y₂)‖"}
+_RESIDUALS = {residuals: "the distance between the residuals x₁ − Ξ(y₁) and x₂ − Ξ(y₂)"}
+_STEPS = {
+    "(a) reverse triangle inequality": abs(loss_1 - loss_2) <= residuals,
+    "(b) triangle inequality": residuals <= dx + dout,
+    "(c) P is a Lipschitz constant": dout <= P * dy,
+}
+
+eq_10 = Claim(
+    "regressors.eq-10",
+    abs(loss_1 - loss_2) <= (1 + P) * sympy.Max(dx, dy),
+    title="The loss is (1 + P)-Lipschitz in the sup metric",
+    text="If the network is P-Lipschitz, its losses on two pairs differ by at most 1 + P times their "
+    "distance. Step (c) cites Theorem 1 where Lemma 1 is meant.",
+    source="(10)",
+    quantities={**_LOSSES, **_RESIDUALS, **PAIR, P: "a Lipschitz constant of the network"},
+    facts=_STEPS,
+    rests_on=["regressors.lemma-1"],
+    expect="proved",
+)
+
+theorem_1 = Claim(
+    "regressors.theorem-1",
+    epsilon <= robustness,
+    title="The network is (N(ψ/2), (1 + P)ψ)-robust",
+    text="Within each cell of a ψ/2-cover of the sample space, the loss differs from that of a training "
+    "pair by at most (1 + ∏‖Jᵢ‖)ψ. The paper does not say where the Jacobians are taken. Here it is at the "
+    "training inputs.",
+    source="Theorem 1",
+    quantities={**ROBUSTNESS, **AT_TRAINING_POINTS},
+    witness=learners.not_robust,
+    rests_on=["regressors.lemma-1", eq_10.id],
+    expect="refuted",
+    finding=Finding(
+        Fault.MISSING_HYPOTHESIS,
+        "As in Lemma 1, the Jacobians need a supremum: a network can be flat at every training input and "
+        "steep between them.",
+        reading="The Jacobians are taken at the training inputs, and the partition is fixed before training.",
+        repair="regressors.theorem-1.repaired",
+        conclusion="Survives with the supremum over the convex hull of Y.",
+    ),
+)
+
+theorem_1_repaired = Claim(
+    "regressors.theorem-1.repaired",
+    epsilon <= robustness,
+    title="Theorem 1 with the supremum of the Jacobians",
+    text="With P the supremum of ∏‖Jᵢ‖ over the convex hull of Y, and the unsquared loss, the cells of a "
+    "ψ/2-cover make the network robust with ε = (1 + P)ψ. A measured ε is a lower bound on the true one.",
+    source="Theorem 1",
+    quantities={**ROBUSTNESS, **PAIR, **SUPREMUM},
+    facts={**LOSS_FACTS, **CELL_FACTS},
+    rests_on=["regressors.lemma-1.repaired"],
+    expect="proved",
+)
+
+theorem_1_squared_loss = Claim(
+    "regressors.theorem-1.squared-loss",
+    epsilon <= robustness,
+    title="Theorem 1 for the squared loss",
+    text="Theorem 1, if the ℓ₂-loss of section 3 is read as the squared error ‖x − Ξ(y)‖².",
+    source="Section 3 and Theorem 1",
+    quantities={**ROBUSTNESS, **SUPREMUM},
+    witness=learners.zero_network_squared,
+    expect="refuted",
+    finding=Finding(
+        Fault.MISSING_HYPOTHESIS,
+        "The theorems need the unsquared norm as the loss. Only (10), in the appendix, says so, and the "
+        "losses of Table 2 match its PSNR as mean squared errors.",
+        reading="The ℓ₂-loss is the squared error. The proof itself uses the unsquared one.",
+        repair="regressors.theorem-1.squared-loss.repaired",
+        conclusion="Survives for the unsquared loss, and for the squared one with a factor 2M.",
+    ),
+)
+
+theorem_1_squared_loss_repaired = Claim(
+    "regressors.theorem-1.squared-loss.repaired",
+    abs(loss_1**2 - loss_2**2) <= 2 * M * robustness,
+    title="The squared loss costs a factor 2M",
+    text="If the unsquared loss is at most M, squared losses within a cell differ by at most 2M(1 + P)ψ.",
+    source="Theorem 1",
+    quantities={**_LOSSES, **_RESIDUALS, **PAIR, **SUPREMUM, M: "the largest unsquared loss"},
+    facts={**_STEPS, **CELL_FACTS, "M bounds both losses": (loss_1 <= M) & (loss_2 <= M)},
+    rests_on=["regressors.lemma-1.repaired"],
+    expect="proved",
+)

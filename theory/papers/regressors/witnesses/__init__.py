@@ -1,0 +1,1 @@
+"""Small networks, metric spaces and learners in exact arithmetic, on which the counterexamples run."""
