@@ -23,13 +23,24 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
 }
 _DOTS_PER_INCH = 110
+_PLOT_INCHES = (6.8, 4.2)
+_PICTURE_INCHES = 9.6  # across, of which one image takes at most half
+_TITLE_INCHES = 0.4
 _MOST_MARKERS = 15  # more would hide the line that they are on
 _LINES = {"line": "-", "dashed": "--", "points": "none"}
 _MARKERS = "os^Dv<>Ph*"
 
 
 def draw(exhibit: Plot | Picture) -> Figure:
-    """The exhibit as a matplotlib figure. Labels are drawn as they are typed."""
+    """The exhibit as a matplotlib figure. Labels are drawn as they are typed.
+
+    >>> from numerics.exhibits import Series
+    >>> draw(Plot("Loss", "step", "loss", [Series("training", [1, 2], [0.5, 0.25])])).axes[0].get_title()
+    'Loss'
+
+    Args:
+        exhibit: a plot or a picture, such as one of an outcome's `exhibits`.
+    """
     with matplotlib.rc_context(_STYLE):
         return _plot(exhibit) if isinstance(exhibit, Plot) else _picture(exhibit)
 
@@ -50,7 +61,7 @@ def embed(exhibit: Exhibit, folder: Path, name: str) -> Markdown:
 
 
 def _plot(plot: Plot) -> Figure:
-    figure = Figure(figsize=(6.8, 4.2), layout="constrained")
+    figure = Figure(figsize=_PLOT_INCHES, layout="constrained")
     axes = figure.add_subplot()
     handles: list[Any] = []
     labels = []
@@ -95,13 +106,14 @@ class _PlainLog(matplotlib.ticker.LogFormatter):
 def _picture(picture: Picture) -> Figure:
     columns = min(picture.columns, len(picture.images))
     rows = math.ceil(len(picture.images) / columns)
-    side = min(4.8, 9.6 / columns)
-    figure = Figure(figsize=(side * columns, side * rows + 0.4), layout="constrained")
+    side = _PICTURE_INCHES / max(2, columns)
+    figure = Figure(figsize=(side * columns, side * rows + _TITLE_INCHES), layout="constrained")
     figure.suptitle(picture.title)
     for index, (label, image) in enumerate(picture.images, start=1):
         axes = figure.add_subplot(rows, columns, index, title=label)
         if picture.regions:
-            pixels = matplotlib.colormaps["tab20"](np.asarray(image) % 20)
+            colours = matplotlib.colormaps["tab20"]
+            pixels = colours(np.asarray(image) % colours.N)
         else:
             pixels = np.clip(np.asarray(image, dtype=float), 0, 1)
         axes.imshow(pixels, cmap="gray", vmin=0, vmax=1, extent=picture.extent, interpolation="nearest")

@@ -37,16 +37,20 @@ def number(value: float) -> str:
 def code(value: object) -> Markdown:
     """`value` as an inline code span, whatever backticks it holds."""
     line = " ".join(str(value).split()) or " "
-    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    longest_run = max(map(len, re.findall("`+", line)), default=0)
+    fence = "`" * (longest_run + 1)
     padding = " " if "`" in line else ""
     return Markdown(f"{fence}{padding}{line}{padding}{fence}")
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Markdown:
+    """A table whose cells are literal text, unless they are `Markdown`."""
+
     def line(cells: Iterable[object]) -> str:
         return "| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", text(cell)) for cell in cells) + " |"
 
-    return Markdown("\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)]))
+    rule = "|" + "---|" * len(header)
+    return Markdown("\n".join([line(header), rule, *map(line, rows)]))
 
 
 _TEMPLATES = jinja2.Environment(

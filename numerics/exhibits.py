@@ -9,7 +9,16 @@ from numpy.typing import ArrayLike
 
 @dataclass(frozen=True)
 class Table:
-    """Rows under a header. Floats are shown to four significant digits, and strings as plain text."""
+    """Rows under a header. Floats are shown to four significant digits, and strings as plain text.
+
+    >>> table = Table("Errors", ["depth", "error"], [[1, 0.5], [2, 0.25]])
+
+    Args:
+        title: a line above the table.
+        header: the name of each column.
+        rows: each has one entry for each column.
+        caption: a paragraph under the table.
+    """
 
     title: str
     header: Sequence[str]
@@ -19,7 +28,17 @@ class Table:
 
 @dataclass(frozen=True)
 class Series:
-    """One curve or cloud of a `Plot`. `error` is the half-width of a bar around each `y`."""
+    """One curve or cloud of a `Plot`.
+
+    >>> series = Series("bound", [1, 2, 3], [1.0, 0.5, 0.25], "dashed")
+
+    Args:
+        label: its name in the legend, or "" for none.
+        x: (points,), the horizontal coordinates.
+        y: (points,), the vertical ones.
+        style: a solid line, a dashed one, or separate points.
+        error: (points,), the half-width of a bar around each `y`.
+    """
 
     label: str
     x: Sequence[float]
@@ -30,7 +49,19 @@ class Series:
 
 @dataclass(frozen=True)
 class Plot:
-    """Series on one pair of axes."""
+    """Series on one pair of axes.
+
+    >>> plot = Plot("Error", "depth", "error", [Series("measured", [1, 2], [0.5, 0.25])], log_y=True)
+
+    Args:
+        title: a line above the axes.
+        x_label: the quantity on the horizontal axis.
+        y_label: the quantity on the vertical axis.
+        series: the curves and clouds.
+        log_x: whether the horizontal axis is logarithmic.
+        log_y: whether the vertical axis is.
+        caption: a paragraph under the figure.
+    """
 
     title: str
     x_label: str
@@ -43,9 +74,19 @@ class Plot:
 
 @dataclass(frozen=True)
 class Picture:
-    """Labelled images in a grid: (height, width) or (height, width, 3) in [0, 1], or integer region labels.
+    """Labelled images in a grid.
 
-    `extent` (left, right, bottom, top) and `axes` (x label, y label) put coordinates on each image.
+    >>> picture = Picture("Inputs", [("a ramp", [[0.0, 0.5, 1.0]])])
+
+    Args:
+        title: a line above the grid.
+        images: pairs of a label and an array (height, width) or (height, width, 3) with values in [0, 1].
+        columns: how many images stand side by side.
+        regions: whether the arrays (height, width) hold integer labels, each of which gets a colour.
+        extent: the coordinates of each image's left, right, bottom and top edge.
+            Without it, no axes are drawn.
+        axes: the labels of the horizontal and the vertical axis.
+        caption: a paragraph under the figure.
     """
 
     title: str

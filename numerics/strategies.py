@@ -16,13 +16,29 @@ from nets.fixed import NAMES
 
 __all__ = ["Trial", "matrices", "ornns", "trials", "vectors"]
 
+# Hypothesis mixes the literals of loaded modules into floats and into integers from 100 up. Only smaller
+# integers are drawn here, so that the seed alone decides the draws.
 _STEPS = 16
+_LARGEST_ENTRY = 4
+_MOST_MATRICES = 3  # of a layer's four that are not zero: a bound is tight where few share the norm
+_SEPARATIONS = (1.0, 2**-4, 2**-10)  # of two inputs, from far apart to nearly a derivative
 _SHARES = st.one_of(st.just(1.0), st.integers(0, _STEPS).map(lambda step: step / _STEPS))
 
 
 @dataclass(frozen=True, repr=False)
 class Trial:
-    """A network and two different inputs (n, n) in the unit ball of the operator norm."""
+    """A network and two different inputs (n, n) in the unit ball of the operator norm.
+
+    Its `repr` is the code that builds it again.
+
+    >>> Trial(ORNN(2, 1, rank=1), torch.eye(2), torch.zeros(2, 2)).X.shape
+    torch.Size([2, 2])
+
+    Args:
+        net: a basic ORNN of width n.
+        X: (n, n), the input at which states and derivatives are measured.
+        other: (n, n), the second input of a difference quotient.
+    """
 
     net: ORNN
     X: Tensor
@@ -38,7 +54,8 @@ class Trial:
 
 
 def _entries(*shape: int) -> st.SearchStrategy[Tensor]:
-    return arrays("int8", shape, elements=st.integers(-4, 4)).map(lambda array: torch.tensor(array).double())
+    integers = arrays("int8", shape, elements=st.integers(-_LARGEST_ENTRY, _LARGEST_ENTRY))
+    return integers.map(lambda array: torch.tensor(array).double())
 
 
 def _scaled(entries: Tensor, norms: Tensor, wanted: float) -> Tensor:
@@ -47,14 +64,36 @@ def _scaled(entries: Tensor, norms: Tensor, wanted: float) -> Tensor:
 
 @st.composite
 def vectors(draw: st.DrawFn, *shape: int, radius: float = 1.0) -> Tensor:
-    """A tensor of that shape whose vectors along the last axis have Euclidean norms of at most `radius`."""
+    """A tensor of that shape whose vectors along the last axis have Euclidean norms of at most `radius`.
+
+    >>> from hypothesis import given
+    >>> @given(vectors(5, 3, radius=2))
+    ... def test_lengths(rows):
+    ...     assert rows.shape == (5, 3) and rows.norm(dim=-1).max() <= 2 + 1e-12
+    >>> test_lengths()
+
+    Args:
+        shape: (..., n), the tensor's shape.
+        radius: the greatest length of a vector.
+    """
     entries = draw(_entries(*shape))
     return _scaled(entries, entries.norm(dim=-1, keepdim=True), radius * draw(_SHARES))
 
 
 @st.composite
 def matrices(draw: st.DrawFn, n: int, *, radius: float = 1.0) -> Tensor:
-    """A matrix (n, n) whose operator norm is at most `radius`."""
+    """A matrix (n, n) whose operator norm is at most `radius`.
+
+    >>> from hypothesis import given
+    >>> @given(matrices(3))
+    ... def test_contraction(X):
+    ...     assert torch.linalg.matrix_norm(X @ X, 2) <= 1 + 1e-12
+    >>> test_contraction()
+
+    Args:
+        n: the number of rows and of columns.
+        radius: the greatest operator norm.
+    """
     entries = draw(st.one_of(st.just(torch.eye(n).double()), _entries(n, n)))
     return _scaled(entries, torch.linalg.matrix_norm(entries, 2), radius * draw(_SHARES))
 
@@ -71,8 +110,19 @@ def ornns(
 ) -> ORNN:
     """A basic ORNN that meets (33) with `c0` or less, and has |h0| <= 1.
 
-    `n`, `depth` and `rank` are ranges, both ends included. No factor vector is longer than `radius` and no
-    bias longer than 1, so the weights lie in Θ unless `radius` exceeds 1.
+    >>> from hypothesis import given
+    >>> @given(ornns(n=(2, 2), depth=(1, 3)))
+    ... def test_hypotheses(net):
+    ...     assert net.in_theta() and net.c0() <= 2 + 1e-12
+    >>> test_hypotheses()
+
+    Args:
+        n: the least and the greatest width.
+        depth: the least and the greatest number of layers.
+        rank: the least and the greatest number of pairs of factors in a learned matrix.
+        c0: the bound (33) on the summed norms of a layer's fixed matrices and biases. It is at least 1.
+        radius: the greatest length of a factor. No bias is longer than 1, so the weights lie in Θ unless
+            this exceeds 1.
     """
     if not (c0 >= 1 and radius >= 0):
         raise ValueError(f"c0 must be at least 1 and radius not negative; got {c0} and {radius}")
@@ -81,7 +131,7 @@ def ornns(
     fixed = torch.zeros(len(NAMES), layers, width, width, dtype=torch.float64)
     biases = fixed.new_zeros(2, layers, width)
     factors = fixed.new_zeros(layers, 1, len(NAMES), 2, terms, width)
-    few_matrices = st.lists(st.integers(0, len(NAMES) - 1), max_size=3, unique=True)
+    few_matrices = st.lists(st.integers(0, len(NAMES) - 1), max_size=_MOST_MATRICES, unique=True)
     for layer in range(layers):
         left = allowance
         for index in draw(few_matrices):
@@ -106,9 +156,20 @@ def ornns(
 
 @st.composite
 def trials(draw: st.DrawFn, networks: st.SearchStrategy[ORNN] | None = None) -> Trial:
-    """A network from `networks` (by default `ornns()`) with a pair of inputs, close or far apart."""
+    """A network with a pair of inputs (n, n), close or far apart.
+
+    >>> from hypothesis import given
+    >>> @given(trials())
+    ... def test_outputs(trial):
+    ...     assert trial.net(trial.X).shape == (trial.net.n,)
+    >>> test_outputs()
+
+    Args:
+        networks: the strategy for the network, by default `ornns()`.
+    """
     net = draw(ornns() if networks is None else networks)
-    X, towards = draw(matrices(net.n)), draw(matrices(net.n))
+    X = draw(matrices(net.n))
+    towards = draw(matrices(net.n))
     if torch.linalg.matrix_norm(X - towards, 2) < 1 / _STEPS:
         towards = -X if torch.linalg.matrix_norm(X, 2) > 0.5 else torch.eye(net.n).double()
-    return Trial(net, X, torch.lerp(X, towards, draw(st.sampled_from([1.0, 2**-4, 2**-10]))))
+    return Trial(net, X, torch.lerp(X, towards, draw(st.sampled_from(_SEPARATIONS))))

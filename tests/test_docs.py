@@ -1,6 +1,7 @@
 """The Python blocks of the docs run, their links lead somewhere, and the reference names every export."""
 
 import importlib
+import inspect
 import re
 from pathlib import Path
 
@@ -35,3 +36,16 @@ def test_the_reference_names_every_export(package):
     assert [
         name for name in module.__all__ if f"`{name}`" not in reference or not hasattr(module, name)
     ] == []
+
+
+@pytest.mark.parametrize(
+    "package", ["numerics.strategies", "numerics.measurements", "numerics.probing", "lemmacheck.testing"]
+)
+def test_every_export_has_an_example_and_documents_its_arguments(package):
+    """pytest runs the examples, as doctests."""
+    module = importlib.import_module(package)
+    for name in module.__all__:
+        target = getattr(module, name)
+        listed = re.findall(r"^ +\*{0,2}(\w+):", target.__doc__.partition("Args:")[2], re.MULTILINE)
+        assert ">>>" in target.__doc__, name
+        assert set(inspect.signature(target).parameters) <= set(listed), name

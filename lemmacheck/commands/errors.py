@@ -7,11 +7,10 @@ import typer
 
 
 @contextmanager
-def bad_input(*also: type[Exception], note: str = "") -> Iterator[None]:
-    """Report a `ValueError`, an `OSError` or one of `also` as bad input, with any `note` under it."""
-    reported: tuple[type[Exception], ...] = (ValueError, OSError, *also)
+def bad_input(note: str = "") -> Iterator[None]:
+    """Report a `ValueError` or an `OSError` as bad input, with any `note` under it."""
     try:
         yield
-    except reported as error:
+    except (ValueError, OSError) as error:
         typer.echo(f"error: {error}\n{note}".rstrip(), err=True)
         raise typer.Exit(2) from error

@@ -33,14 +33,15 @@ def execute(path: Path, code: bytes) -> tuple[dict[str, object], tuple[str, ...]
 
     The file runs as an imported module, and can import the files beside it.
     """
-    module = sys.modules[f"_draft_{path.stem}"] = types.ModuleType(f"_draft_{path.stem}")
+    module = types.ModuleType(f"_draft_{path.stem}")
+    sys.modules[module.__name__] = module
     module.__file__ = str(path)
     folder = path.resolve().parent
     _put_on_path(folder)
     lines: dict[Claim | Probe, int] = {}
 
     def record(item: Claim | Probe) -> None:
-        caller = sys._getframe(2)
+        caller = sys._getframe(2)  # above this function and the constructor or decorator that calls it
         if caller.f_globals is vars(module):
             lines[item] = caller.f_lineno
 
@@ -61,7 +62,8 @@ def _passed_over(
     declared: list[Claim | Probe], names: dict[str, object]
 ) -> Iterator[tuple[Claim | Probe, str]]:
     """What was declared and will not run. A claim under a private name, or used as a lemma, is meant so."""
-    claims = ledger.declared_in({f"any {name}": value for name, value in names.items()}, Claim)
+    all_public = {f"any {name}": value for name, value in names.items()}
+    claims = ledger.declared_in(all_public, Claim)
     for claim in claims:
         claims += [use.claim for use in claim.uses if use.claim not in claims]
     held = [*claims, *ledger.declared_in(names, Probe)]
@@ -81,13 +83,22 @@ def _put_on_path(folder: Path) -> None:
     others = [other for other in _FOLDERS if other != str(folder)]
     beside = {module.name for module in pkgutil.iter_modules([str(folder)])} - set(_PACKAGES)
     for name in beside & set(sys.modules):
-        file = Path(getattr(sys.modules[name], "__file__", None) or "")
-        if str(file.parent.parent if file.name == "__init__.py" else file.parent) in others:
-            for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] == name]:
-                del sys.modules[loaded]
+        if _imported_from(sys.modules[name]) in others:
+            _forget(name)
     rest = library_path()
     _FOLDERS[:] = others if str(folder) in rest else [str(folder), *others]
     sys.path[:] = [*rest, *_FOLDERS]
+
+
+def _imported_from(module: types.ModuleType) -> str:
+    file = Path(getattr(module, "__file__", None) or "")
+    return str(file.parent.parent if file.name == "__init__.py" else file.parent)
+
+
+def _forget(package: str) -> None:
+    for name in list(sys.modules):
+        if name.partition(".")[0] == package:
+            del sys.modules[name]
 
 
 def _require_siblings_first(tree: ast.Module, draft: Path) -> None:
@@ -114,7 +125,8 @@ def _explain(error: BaseException, path: Path) -> str:
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     message = str(error)
     if isinstance(error, SyntaxError) and error.filename:
-        places, message = [*places, (error.filename, error.lineno)], error.msg
+        places = [*places, (error.filename, error.lineno)]
+        message = error.msg
     own = [
         (file, line)
         for file, line in places

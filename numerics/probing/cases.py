@@ -15,6 +15,10 @@ class Run:
 
     >>> Run("full").size(10, 1000)
     1000
+
+    Args:
+        effort: "quick" or "full".
+        seed: a study draws from it, and from nothing else.
     """
 
     effort: Literal["quick", "full"] = "quick"

@@ -16,9 +16,21 @@ Cases = Callable[[Run], Iterable[Case | Exhibit]]
 
 @dataclass(frozen=True)
 class Probe:
-    """A source of cases for some claims. Its exhibits appear on the page of the first.
+    """A source of cases for some claims, as `probe` and `study` make it.
 
-    `steered` says that Hypothesis draws the cases.
+    >>> import sympy
+    >>> claim = Claim("small", sympy.Symbol("size") <= 1)
+    >>> @study(claim)
+    ... def nothing(run):
+    ...     yield from ()
+    >>> nothing.name, nothing.steered
+    ('nothing', False)
+
+    Args:
+        claims: those against which each case is held. The exhibits appear on the page of the first.
+        name: by which a message speaks of it.
+        cases: takes a `Run`, and yields cases and exhibits.
+        steered: whether Hypothesis draws the cases.
     """
 
     claims: tuple[Claim, ...]

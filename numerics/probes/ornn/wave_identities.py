@@ -13,14 +13,19 @@ from numerics.problems.wave.grid import Array, midpoints
 from theory.papers.ornn.claims import wave_equation as claims
 
 BOXES = 256
+"""The steps of time on [0, 2T]."""
 DT = 2 / BOXES
+DEPTH = 1.7
+"""How far the finite differences reach. A wave at the greatest speed, exp(0.45), stays within it until T."""
+CELLS = 600
 
 
 class _Medium:
     """log c is a short sine series, so c(0) = 1."""
 
     def __init__(self, random: np.random.Generator) -> None:
-        self.heights, self.frequencies = random.uniform(-0.15, 0.15, 3), random.uniform(1, 8, 3)
+        self.heights = random.uniform(-0.15, 0.15, 3)
+        self.frequencies = random.uniform(1, 8, 3)
         self.Z = in_travel_time(self.speed, midpoints(2 * BOXES, 1.0), 1.0)
         self.X = operators.toeplitz(wave.first_columns(self.Z, BOXES))
 
@@ -34,19 +39,20 @@ class _Medium:
         def source(t: Array) -> Array:
             return np.sin(np.multiply.outer(t, [1, 2, 4])) @ weights
 
-        return source(midpoints(BOXES, 2.0)), finite_differences.solve(
-            self.speed, source, 1.0, depth=1.7, cells=600
-        )
+        field = finite_differences.solve(self.speed, source, 1.0, depth=DEPTH, cells=CELLS)
+        return source(midpoints(BOXES, 2.0)), field
 
 
 @study(claims.section_7_2_window_repaired, claims.eq_289_repaired, claims.eq_290_repaired, claims.eq_291)
 def boundary_control(run: Run) -> Iterator[Case | Exhibit]:
     random = np.random.default_rng(run.seed)
-    J, ramp = operators.time_filter(BOXES, 1.0), operators.ramp(BOXES, 1.0)
+    J = operators.time_filter(BOXES, 1.0)
+    ramp = operators.ramp(BOXES, 1.0)
     for index in range(run.size(4, 30)):
         medium = _Medium(random)
         K = operators.connecting_as_printed(medium.X, 1.0)
-        (f, first), (h, second) = medium.excite(random), medium.excite(random)
+        f, first = medium.excite(random)
+        h, second = medium.excite(random)
         sizes = np.sqrt(first.inner(first.state) * second.inner(second.state))
         volumes = np.cumsum((1 / medium.Z).reshape(BOXES // 2, -1).mean(1)) * DT
         found = control.tikhonov_volumes(*operators.connecting(medium.X, 1.0), DT, 0.0)
@@ -79,9 +85,10 @@ def norm_of_the_data(run: Run) -> Iterator[Case]:
     random = np.random.default_rng(run.seed)
     count = run.size(60, 600)
     # A few jumps of any size, since sharp interfaces ring the most.
-    jumps = (
-        random.normal(size=(count, 128)) * (random.random((count, 128)) < 0.03) * random.random((count, 1))
-    )
+    shape = (count, 128)
+    heights = random.normal(size=shape)
+    interfaces = random.random(shape) < 0.03
+    jumps = heights * interfaces * random.random((count, 1))
     jumps[:, 0] = 0
     X = operators.toeplitz(wave.first_columns(np.exp(jumps.cumsum(1)), 64))
     for norm, variation in zip(np.linalg.svdvals(X)[:, 0], np.abs(jumps).sum(1), strict=True):

@@ -31,7 +31,8 @@ def measure_robustness(cells: np.ndarray, losses: np.ndarray, *, training: int) 
     cell_of = np.empty_like(order)
     cell_of[order] = starts.cumsum() - 1
     # Each cell's least and greatest loss come first and last in the order.
-    extremes = np.stack([order[starts], order[np.roll(starts, -1)]])[:, cell_of[:training]]
+    ends = np.roll(starts, -1)
+    extremes = np.stack([order[starts], order[ends]])[:, cell_of[:training]]
     differences = abs(losses[extremes] - losses[:training])
     side, seen = np.unravel_index(differences.argmax(), differences.shape)
     return Robustness(float(differences[side, seen]), int(seen), int(extremes[side, seen]))

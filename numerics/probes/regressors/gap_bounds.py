@@ -11,7 +11,7 @@ from numerics.covering import CoveringBound, Product, covering_bound, inverse_pr
 from numerics.covering.bound import GRID
 from numerics.exhibits import Exhibit, Plot, Series, Table
 from numerics.probes.regressors.cell_robustness import measure_robustness
-from numerics.probes.regressors.repeated_fits import Fit, repeated_fits
+from numerics.probes.regressors.repeated_fits import QUADRATURE_PAIRS, Fit, repeated_fits
 from numerics.probing import Case, Run, study
 from numerics.problems.sensors import Sensor
 from theory.papers.regressors.claims import generalisation_bound as general
@@ -26,6 +26,20 @@ SENSORS = {
     "contracting": Sensor(1, gain=0.2, noise=0.001),
 }
 ZETA = 0.05
+FITS_WITH_CELLS = 4
+"""For how many fits of each size ε is measured too, which needs all their pairs sorted into cells."""
+COLUMNS = (
+    "problem",
+    "m",
+    "risk",
+    "M",
+    "P",
+    "gap",
+    "Theorem 2",
+    "Theorem 3",
+    "m needed by 2",
+    "m needed by 3",
+)
 
 
 def _pairs(sensor: Sensor) -> Product:
@@ -52,9 +66,18 @@ def _pair_cells(fit: Fit, sensor: Sensor, diameter: float) -> np.ndarray:
 
 def _bounds(fit: Fit, sensor: Sensor) -> tuple[CoveringBound, CoveringBound]:
     options: dict[str, Any] = {"samples": fit.samples, "loss_max": fit.loss_max, "confidence": 1 - ZETA}
-    return covering_bound(fit.lipschitz, _pairs(sensor), **options), inverse_problem_bound(
+    second = covering_bound(fit.lipschitz, _pairs(sensor), **options)
+    third = inverse_problem_bound(
         fit.lipschitz, sensor.signals, forward=sensor.lipschitz, noise=sensor.noise, **options
     )
+    return second, third
+
+
+def _figures(fit: Fit, bounds: tuple[CoveringBound, ...]) -> list[float]:
+    """A fit's entries in COLUMNS, from the risk on."""
+    gaps = [bound.gap for bound in bounds]
+    needed = [10**bound.log10_samples_needed for bound in bounds]
+    return [fit.risk, fit.loss_max, fit.lipschitz, fit.gap, *gaps, *needed]
 
 
 def _cases(
@@ -87,29 +110,20 @@ def _cases(
     inverse.theorem_3_small_spread,
 )
 def gaps_against_sample_size(run: Run) -> Iterator[Case | Exhibit]:
-    sizes, repeats = run.size((30, 1000, 30_000), (30, 300, 3000, 30_000)), run.size(8, 30)
+    sizes = run.size((30, 1000, 30_000), (30, 300, 3000, 30_000))
+    repeats = run.size(8, 30)
     rows: list[list[Any]] = []
     for name, sensor in SENSORS.items():
         for samples in sizes:
             fits = repeated_fits(sensor, samples=samples, repeats=repeats, seed=run.seed)
             bounds = [_bounds(fit, sensor) for fit in fits]
             for index, fit in enumerate(fits):
-                yield from _cases(fit, sensor, name, bounds[index], cells=index < 4)
-            figures = [
-                (
-                    fit.risk,
-                    fit.loss_max,
-                    fit.lipschitz,
-                    fit.gap,
-                    *(bound.gap for bound in both),
-                    *(10**bound.log10_samples_needed for bound in both),
-                )
-                for fit, both in zip(fits, bounds, strict=True)
-            ]
+                yield from _cases(fit, sensor, name, bounds[index], cells=index < FITS_WITH_CELLS)
+            figures = map(_figures, fits, bounds)
             rows.append([name, samples, *map(median, zip(*figures, strict=True))])
     yield Table(
         "Gaps and their bounds",
-        ["problem", "m", "risk", "M", "P", "gap", "Theorem 2", "Theorem 3", "m needed by 2", "m needed by 3"],
+        COLUMNS,
         rows,
         caption=f"Medians over {repeats} training sets, for two-layer ReLU networks trained by Adam. Risk "
         "and gap are estimates by quadrature. The repaired theorems give upper bounds at confidence 95%, "
@@ -117,11 +131,14 @@ def gaps_against_sample_size(run: Run) -> Iterator[Case | Exhibit]:
         "M, the largest loss on X × Y, which it is from the m needed on.",
     )
     for name in SENSORS:
-        _, _, _, largest, _, measured, second, third, *_ = zip(
-            *(row for row in rows if row[0] == name), strict=True
-        )
-        series = [Series("measured gap", sizes, measured), Series("Theorem 2", sizes, second)]
-        series += [Series("Theorem 3", sizes, third), Series("M: vacuous above", sizes, largest, "dashed")]
+        own = [row for row in rows if row[0] == name]
+        columns = dict(zip(COLUMNS, zip(*own, strict=True), strict=True))
+        series = [
+            Series("measured gap", sizes, columns["gap"]),
+            Series("Theorem 2", sizes, columns["Theorem 2"]),
+            Series("Theorem 3", sizes, columns["Theorem 3"]),
+            Series("M: vacuous above", sizes, columns["M"], "dashed"),
+        ]
         yield Plot(
             f"Median gap and bounds: {name}", "training pairs m", "loss", series, log_x=True, log_y=True
         )
@@ -137,9 +154,8 @@ def robustness_on_a_grid(run: Run) -> Iterator[Case | Exhibit]:
                 {psi: diameter, **_worst_pair(fit, _pair_cells(fit, sensor, diameter))} for fit in fits
             ]
             yield from (Case(values, "trained", f"{name}, ψ = {diameter}") for values in measured)
-            cells = sensor.signals.divisions(diameter / 2) ** sensor.dimension * sensor.readings.divisions(
-                diameter / 2
-            )
+            signal_cells = sensor.signals.divisions(diameter / 2) ** sensor.dimension
+            cells = signal_cells * sensor.readings.divisions(diameter / 2)
             bound = median(float(robustness.subs(values)) for values in measured)
             rows.append([name, diameter, cells, median(values[epsilon] for values in measured), bound])
     yield Table(
@@ -147,5 +163,5 @@ def robustness_on_a_grid(run: Run) -> Iterator[Case | Exhibit]:
         ["problem", "ψ", "K", "measured ε", "(1 + P)ψ"],
         rows,
         caption="Medians over training sets of 300 pairs. The measured ε compares each training pair with "
-        "8,192 pairs that can occur, so it is a lower bound.",
+        f"{QUADRATURE_PAIRS:,} pairs that can occur, so it is a lower bound.",
     )

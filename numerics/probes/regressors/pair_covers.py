@@ -24,11 +24,14 @@ def covers_of_pairs(run: Run) -> Iterator[Case | Exhibit]:
     rows: list[list[Any]] = []
     for name, sensor in SENSORS.items():
         x, y = sensor.sample(run.size(600, 2000), generator=generator)
-        graph, mixed = (Sample(torch.hstack([x, ys]), blocks=(sensor.dimension, 1)) for ys in (y, y.flip(0)))
+        blocks = (sensor.dimension, 1)
+        graph = Sample(torch.hstack([x, y]), blocks=blocks)
+        mixed = Sample(torch.hstack([x, y.flip(0)]), blocks=blocks)  # each x with the y of another
         for diameter in (0.25, 0.125, 0.0625):
             setting = {L: sensor.lipschitz, eta: sensor.noise, delta: diameter}
             printed, repaired = (float(size.subs(setting)) / 2 for size in (spread, spread_repaired))
-            signals, pairs = sensor.signals.covering(diameter / 2).upper, graph.covering(repaired).lower
+            signals = sensor.signals.covering(diameter / 2).upper
+            pairs = graph.covering(repaired).lower
             # The sample is rounded, so its counts enter as floats, which cannot refute.
             yield Case(
                 {inverse.pair_cover: float(pairs), inverse.signal_cover: float(signals)}, "sampled", name
@@ -56,13 +59,16 @@ def covers_of_pairs(run: Run) -> Iterator[Case | Exhibit]:
 def distances_of_pairs(run: Run) -> Iterator[Case]:
     generator = torch.Generator().manual_seed(run.seed)
     for (name, sensor), claim in product(SENSORS.items(), (inverse.lemma_2_repaired, inverse.lemma_2_spread)):
-        for x, y in zip(*sensor.sample(run.size(15, 100), 2, generator=generator), strict=True):
-            clean, to_centre = sensor.forward(x), claim is inverse.lemma_2_repaired
+        signals, readings = sensor.sample(run.size(15, 100), 2, generator=generator)
+        for x, y in zip(signals, readings, strict=True):
+            clean = sensor.forward(x)
+            to_centre = claim is inverse.lemma_2_repaired
             if to_centre:
                 y[1] = clean[1]
             ends = {dx: x, dy: y, inverse.clean: clean, inverse.noise: y - clean}
             values = {symbol: float(torch.dist(*pair)) for symbol, pair in ends.items()}
-            values |= {L: sensor.lipschitz, eta: sensor.noise, delta: values[dx] * (2 if to_centre else 1)}
+            diameter = 2 * values[dx] if to_centre else values[dx]
+            values |= {L: sensor.lipschitz, eta: sensor.noise, delta: diameter}
             yield Case(values, "sampled", name, only=claim)
 
 
@@ -83,12 +89,15 @@ def hostile_constant(run: Run) -> Iterator[Case]:
 
     The corners are sqrt(2) apart, so delta = 3 gives K = 1.
     """
-    rng, scales = np.random.default_rng(run.seed), np.geomspace(0.1, 100, 60)[:, None]
+    rng = np.random.default_rng(run.seed)
+    scales = np.geomspace(0.1, 100, 60)[:, None]
     for corners, samples, _ in product((2, 30, 1000), (20, 200), range(run.size(5, 30))):
         shares = np.bincount(rng.integers(corners, size=samples), minlength=corners) / samples
         outputs = 1 / corners + scales * (shares - 1 / corners)
-        losses = np.sqrt(np.maximum(0, np.square(outputs).sum(axis=1, keepdims=True) - 2 * outputs + 1))
-        gaps, largest = abs(losses.mean(axis=1) - losses @ shares), losses.max(axis=1)
+        squared_distances = np.square(outputs).sum(axis=1, keepdims=True) - 2 * outputs + 1  # to each corner
+        losses = np.sqrt(np.maximum(0, squared_distances))
+        gaps = abs(losses.mean(axis=1) - losses @ shares)
+        largest = losses.max(axis=1)
         worst = (gaps / largest).argmax()
         values = {gap: float(gaps[worst]), M: float(largest[worst]), m: samples, zeta: 0.05}
         yield Case(

@@ -18,6 +18,8 @@ from theory.papers.regressors.constants import P
 from theory.papers.regressors.quantities import dout, dx, dy
 
 SLOPES = {nn.ReLU: 1.0, nn.Tanh: 1.0, nn.Sigmoid: 0.25}
+CLEARLY = 1.001
+"""A bound counts as exceeded beyond this factor, and so not by rounding."""
 
 
 def random_mlp(widths: list[int], generator: torch.Generator, activation: type[nn.Module] = nn.ReLU) -> MLP:
@@ -40,17 +42,17 @@ def _norm(matrix: Tensor) -> float:
 
 @study(chain.norm_chain_spectral, chain.norm_chain_frobenius, chain.chain_rule)
 def norms_against_depth(run: Run) -> Iterator[Case | Exhibit]:
-    generator, depths = torch.Generator().manual_seed(run.seed), range(1, 9)
+    generator = torch.Generator().manual_seed(run.seed)
+    depths = range(1, 9)
     terms = (chain.network_jacobian, chain.jacobians, chain.spectrals, chain.frobeniuses)
     medians = []
     for depth in depths:
         rows = []
         for _ in range(run.size(5, 15)):
             norms = norm_chain(random_mlp([16] * (depth + 1), generator), _normal(generator, 16, 16))
-            rows.append(
-                [float(norms.network.max()), float(norms.layers.max()), norms.spectral, norms.frobenius]
-            )
-            values = {term(chain.d): value for term, value in zip(terms, rows[-1], strict=True)}
+            row = [float(norms.network.max()), float(norms.layers.max()), norms.spectral, norms.frobenius]
+            rows.append(row)
+            values = {term(chain.d): value for term, value in zip(terms, row, strict=True)}
             yield Case({chain.d: depth, **values}, "random", f"ReLU, width 16, depth {depth}")
         medians.append(torch.tensor(rows).median(dim=0).values.tolist())
     labels = ("‖J‖, sampled", "∏‖Jᵢ‖, sampled", "∏‖Wᵢ‖", "∏‖Wᵢ‖_F")
@@ -76,8 +78,9 @@ def single_layers(run: Run) -> Iterator[Case]:
         weight = net.linears[0].weight
         singular = torch.linalg.svdvals(weight)
         deviation = weight @ weight.T - torch.eye(outputs)
+        (jacobian,) = next(layer_jacobians(net, _normal(generator, 1, inputs)))
         values = {
-            chain.jacobian_norm: _norm(next(layer_jacobians(net, _normal(generator, 1, inputs)))[0]),
+            chain.jacobian_norm: _norm(jacobian),
             chain.slope: slope,
             chain.weight_norm: float(singular[0]),
             chain.frobenius_norm: float(weight.norm()),
@@ -91,21 +94,27 @@ def single_layers(run: Run) -> Iterator[Case]:
 
 @study(chain.lemma_1_repaired, robust.eq_10)
 def segments(run: Run) -> Iterator[Case | Exhibit]:
-    generator, count, rows = torch.Generator().manual_seed(run.seed), run.size(40, 200), []
+    generator = torch.Generator().manual_seed(run.seed)
+    count = run.size(40, 200)
+    rows = []
     for width, depth in ((2, 3), (4, 3), (16, 3)):
         broken = 0
         for _ in range(count):
             net = random_mlp([2, *[width] * (depth - 1), 2], generator)
-            x, y = _normal(generator, 2, 2), 2 * _normal(generator, 2, 2)
-            along, outputs = chain_on_segment(net, *y), net(y)
+            x = _normal(generator, 2, 2)
+            y = 2 * _normal(generator, 2, 2)
+            along = chain_on_segment(net, *y)
+            outputs = net(y)
             residuals = x - outputs
             values = {
                 symbol: float(torch.dist(*ends)) for symbol, ends in {dx: x, dy: y, dout: outputs}.items()
             }
             values[robust.loss_1], values[robust.loss_2] = residuals.norm(dim=1).tolist()
             values[robust.residuals] = float(torch.dist(*residuals))
-            values[chain.steepest], values[P] = float(along.network.max()), float(along.layers.max())
-            broken += values[dout] > 1.001 * float(norm_chain(net, y).layers.max()) * values[dy]
+            values[chain.steepest] = float(along.network.max())
+            values[P] = float(along.layers.max())
+            at_the_ends = float(norm_chain(net, y).layers.max())
+            broken += values[dout] > CLEARLY * at_the_ends * values[dy]
             yield Case(values, "random", f"ReLU, width {width}, depth {depth}")
         rows.append([width, depth, count, broken])
     yield Table(

@@ -1,16 +1,25 @@
 """Regressors trained on many independent training sets of one `Sensor`, with all that their bounds need."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import torch
 from torch import Tensor
 
+from nets.descent import cosine, descend
 from nets.mlp import MLP
 from numerics.jacobians import NormChain, kinks, norm_chain
 from numerics.problems.sensors import Sensor
 
-_WIDTH, _STEPS, _BATCH, _DECAY = 8, 150, 64, 2e-3
+# Small and short, since the bounds hold for any network, and a run trains many.
+_WIDTH = 8
+_STEPS = 150
+_BATCH = 64
+_LEARNING_RATE = 0.05
+_DECAY = 2e-3
+_INITIAL_SIZE = 0.3
+QUADRATURE_PAIRS = 2**13
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,7 @@ def repeated_fits(sensor: Sensor, *, samples: int, repeats: int, seed: int = 0) 
     """Train a two-layer ReLU network on each of `repeats` training sets of `samples` pairs."""
     generator = torch.Generator().manual_seed(seed)
     x, y = sensor.sample(repeats, samples, generator=generator)
-    probe_x, probe_y = sensor.quadrature(2**13, seed=seed)
+    probe_x, probe_y = sensor.quadrature(QUADRATURE_PAIRS, seed=seed)
     return [
         measure(net, sensor, torch.cat([signals, probe_x]), torch.cat([readings, probe_y]), samples)
         for net, signals, readings in zip(_train(x, y, sensor.gain, generator), x, y, strict=True)
@@ -56,7 +65,8 @@ def measure(net: MLP, sensor: Sensor, x: Tensor, y: Tensor, samples: int) -> Fit
     outputs = net(y)
     losses = (outputs - x).norm(dim=1)
     risk = float(losses[samples:].mean())
-    points = kinks(net, *y.new_tensor([[0], [sensor.readings.side]]) - sensor.noise)
+    ends_of_Y = y.new_tensor([[0], [sensor.readings.side]]) - sensor.noise
+    points = kinks(net, *ends_of_Y)
     # The loss is convex in x and on each piece of Y, so it is largest at a corner and a kink.
     corners = x.new_tensor(list(product((0, 1), repeat=sensor.dimension)))
     loss_max = float((net(points)[:, None] - corners).norm(dim=-1).max())
@@ -70,22 +80,25 @@ def _train(x: Tensor, y: Tensor, scale: float, generator: torch.Generator) -> li
     repeats, samples, dimension = x.shape
     shapes = [(1, _WIDTH), (1, _WIDTH), (_WIDTH, dimension), (1, dimension)]
     parameters = [
-        (0.3 * torch.randn(repeats, *shape, generator=generator, dtype=x.dtype)).requires_grad_()
+        (_INITIAL_SIZE * torch.randn(repeats, *shape, generator=generator, dtype=x.dtype)).requires_grad_()
         for shape in shapes
     ]
     first, first_bias, second, second_bias = parameters
-    optimiser = torch.optim.Adam(parameters, lr=0.05, weight_decay=_DECAY)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _STEPS)
-    for _ in range(_STEPS):
+
+    def loss(step: int) -> Tensor:
         batch = torch.randint(samples, (_BATCH,), generator=generator)
-        outputs = torch.relu(y[:, batch] / scale @ first + first_bias) @ second + second_bias
-        optimiser.zero_grad()
-        (outputs - x[:, batch]).norm(dim=-1).mean(dim=1).sum().backward()
-        optimiser.step()
-        schedule.step()
-    nets = []
-    for tensors in zip(first.mT / scale, first_bias[:, 0], second.mT, second_bias[:, 0], strict=True):
-        with torch.random.fork_rng(devices=[]):
-            nets.append(MLP([1, _WIDTH, dimension]).double())
-        nets[-1].load_state_dict(dict(zip(nets[-1].state_dict(), tensors, strict=True)))
-    return nets
+        hidden = torch.relu(y[:, batch] / scale @ first + first_bias)
+        outputs = hidden @ second + second_bias
+        return (outputs - x[:, batch]).norm(dim=-1).mean(dim=1).sum()
+
+    optimiser = torch.optim.Adam(parameters, lr=_LEARNING_RATE, weight_decay=_DECAY)
+    descend(optimiser, loss, steps=_STEPS, rate=cosine(_STEPS))
+    trained = zip(first.mT / scale, first_bias[:, 0], second.mT, second_bias[:, 0], strict=True)
+    return [_network(tensors, dimension) for tensors in trained]
+
+
+def _network(tensors: Sequence[Tensor], dimension: int) -> MLP:
+    with torch.random.fork_rng(devices=[]):
+        net = MLP([1, _WIDTH, dimension]).double()
+    net.load_state_dict(dict(zip(net.state_dict(), tensors, strict=True)))
+    return net

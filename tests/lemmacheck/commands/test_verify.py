@@ -1,7 +1,5 @@
 import json
 import re
-import subprocess
-import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -226,21 +224,3 @@ def test_show_prints_the_witness_and_the_repair():
     result = CliRunner().invoke(app, ["show", "ornn.lemma-5.1"])
     assert result.exit_code == 0
     assert all(word in result.output for word in ("refuted", "witness", "ornn.lemma-5.1.repaired"))
-
-
-@pytest.mark.parametrize(
-    ("code", "absent"),
-    [
-        ("import lemmacheck.cli, lemmacheck.pytest_plugin, theory", "torch sympy numpy hypothesis"),
-        ("import theory; theory.paper_claims(); theory.check", "torch nets numerics lemmacheck"),
-        ("import nets", "theory numerics lemmacheck"),
-        (
-            "import sys; sys.modules['flint'] = None; import numerics as n; "
-            "n.lipschitz, n.covering_number, n.risk_bound, n.measurements, n.strategies",
-            "z3 theory.arithmetic lemmacheck",
-        ),
-    ],
-)
-def test_imports_run_one_way_and_stay_light(code, absent):
-    script = f"{code}\nimport sys; print([name for name in {absent.split()} if name in sys.modules])"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

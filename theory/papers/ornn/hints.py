@@ -16,10 +16,13 @@ def multiplied(*bounds: Formula) -> Sequence[Instance]:
     """Inequalities between nonnegative terms may be multiplied. Each of `bounds` needs its own proof."""
     a, b, c, d = sympy.symbols("a b c d", real=True)
     product = hint(a * c <= b * d, a <= b, c <= d, a >= 0, c >= 0)
-    low, high, steps = bounds[0].lts, bounds[0].gts, []
+    low = bounds[0].lts
+    high = bounds[0].gts
+    steps = []
     for bound in bounds[1:]:
         steps.append(product.at({a: low, b: high, c: bound.lts, d: bound.gts}))
-        low, high = low * bound.lts, high * bound.gts
+        low = low * bound.lts
+        high = high * bound.gts
     return steps
 
 

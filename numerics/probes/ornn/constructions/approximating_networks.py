@@ -19,12 +19,14 @@ from theory.papers.ornn import network_size as size
 from theory.papers.ornn.claims import approximation_rates as claims
 from theory.papers.ornn.symbols import n
 
-Q, REACH = Blaschke(2, 0.5), 0.9
+Q = Blaschke(2, 0.5)
+REACH = 0.9
+"""r. Q is bounded by 1 on the disc of radius 2."""
 SAMPLES = 48
 
 
 @dataclass(frozen=True)
-class Wave:
+class Sinusoid:
     """g(y) = amplitude·(sin t, cos t) with t = frequency·Σy, cut to `outputs` entries."""
 
     outputs: int = 1
@@ -43,7 +45,7 @@ class Wave:
 class Built:
     """The network for `stages` copies of y -> g(Q(X)y), and its largest error over sampled X."""
 
-    g: Wave
+    g: Sinusoid
     order: int
     stages: int
     accuracy: float
@@ -56,17 +58,25 @@ class Built:
 
     def case(self) -> Case:
         values = {
-            **{n: self.net.n, size.k: self.order, size.outputs: self.g.outputs, claims.stages: self.stages},
-            **{size.r: REACH, size.accuracy: self.accuracy},
-            **{size.g_C1: self.g.norm(1), size.g_Ck: self.g.norm(self.order)},
-            **{claims.depth: self.net.depth, claims.width: self.net.width, claims.error: self.error},
+            n: self.net.n,
+            size.k: self.order,
+            size.outputs: self.g.outputs,
+            size.r: REACH,
+            size.accuracy: self.accuracy,
+            size.g_C1: self.g.norm(1),
+            size.g_Ck: self.g.norm(self.order),
+            claims.stages: self.stages,
+            claims.depth: self.net.depth,
+            claims.width: self.net.width,
+            claims.error: self.error,
         }
         return Case(values, self.family, f"{self.g}, {self.stages} stages, ε = {self.accuracy:g}")
 
 
-def build(draw: Specimens, g: Wave, *, width: int, order: int, accuracy: float, stages: int = 1) -> Built:
+def build(draw: Specimens, g: Sinusoid, *, width: int, order: int, accuracy: float, stages: int = 1) -> Built:
     stage = Stage(Q.coefficient, g, r=REACH, order=order, c1_norm=g.norm(1), ck_norm=g.norm(order))
-    v, X = draw.unit_vector(width), draw.unit_ball(SAMPLES, width)
+    v = draw.unit_vector(width)
+    X = draw.unit_ball(SAMPLES, width)
     exact = g(v @ Q(X))
     for _ in range(stages - 1):
         exact = g((Q(X) @ exact[..., None])[..., 0])
@@ -84,9 +94,12 @@ def _table(title: str, networks: Sequence[Built], caption: str) -> Table:
 
 
 def _growth(families: Sequence[Sequence[Built]]) -> Iterator[Plot]:
-    depths, widths = [], []
+    depths = []
+    widths = []
     for family in families:
-        first, last, inverse = family[0], family[-1], [1 / built.accuracy for built in family]
+        first = family[0]
+        last = family[-1]
+        inverse = [1 / built.accuracy for built in family]
         slope = math.log(last.net.width / first.net.width) / math.log(inverse[-1] / inverse[0])
         label = f"{first.family}: slope {slope:.2f}, n/k = {first.net.n / first.order:.2f}"
         depths.append(Series(first.family, inverse, [built.net.depth for built in family]))
@@ -101,6 +114,7 @@ def _growth(families: Sequence[Sequence[Built]]) -> Iterator[Plot]:
 @study(claims.theorem_2_1_repaired)
 def approximating_networks(run: Run) -> Iterator[Case | Exhibit]:
     draw = Specimens(run.seed)
+    # For each n and k, the digits of accuracy. The width grows like 10^(digits·n/k), which limits them.
     exponents: dict[tuple[int, int], list[float]] = {
         (1, 1): run.size([1, 2, 3], [1, 2, 3, 4]),
         (1, 2): run.size([1, 3, 5], [1, 2, 3, 4, 5, 6]),
@@ -108,14 +122,14 @@ def approximating_networks(run: Run) -> Iterator[Case | Exhibit]:
         (2, 4): run.size([2, 3, 4], [2, 3, 4, 5]),
     }
     families = [
-        [build(draw, Wave(), width=width, order=order, accuracy=10.0**-digits) for digits in wanted]
+        [build(draw, Sinusoid(), width=width, order=order, accuracy=10.0**-digits) for digits in wanted]
         for (width, order), wanted in exponents.items()
     ]
     networks = [built for family in families for built in family]
     others = [
-        build(draw, Wave(amplitude=1e-3), width=1, order=1, accuracy=0.5),
-        build(draw, Wave(outputs=2, frequency=5), width=1, order=3, accuracy=1e-3),
-        build(draw, Wave(outputs=2, frequency=2), width=2, order=3, accuracy=0.1),
+        build(draw, Sinusoid(amplitude=1e-3), width=1, order=1, accuracy=0.5),
+        build(draw, Sinusoid(outputs=2, frequency=5), width=1, order=3, accuracy=1e-3),
+        build(draw, Sinusoid(outputs=2, frequency=2), width=2, order=3, accuracy=0.1),
     ]
     yield from (built.case() for built in networks + others)
     setting = "g(y) = sin(y₁ + … + yₙ), q(z) = (1 − z)/(2 − z/2) and r = 0.9."
@@ -127,12 +141,11 @@ def approximating_networks(run: Run) -> Iterator[Case | Exhibit]:
 def composed_networks(run: Run) -> Iterator[Case | Exhibit]:
     draw = Specimens(run.seed)
     settings = [(1, 2, 1e-2, 2), (1, 2, 1e-2, 4), (1, 3, 1e-4, 3), (1, 1, 0.9, 2), (2, 3, 0.1, 2)]
-    networks = [
-        build(
-            draw, Wave(width, frequency=2 / width), width=width, order=order, accuracy=accuracy, stages=stages
-        )
-        for width, order, accuracy, stages in settings + run.size([], [(2, 3, 1e-2, 3), (2, 4, 1e-3, 4)])
-    ]
+    settings += run.size([], [(2, 3, 1e-2, 3), (2, 4, 1e-3, 4)])
+    networks = []
+    for width, order, accuracy, stages in settings:
+        g = Sinusoid(outputs=width, frequency=2 / width)
+        networks.append(build(draw, g, width=width, order=order, accuracy=accuracy, stages=stages))
     yield from (built.case() for built in networks)
     setting = "Every stage has q(z) = (1 − z)/(2 − z/2), and g = sin 2y, or (sin t, cos t) with t = y₁ + y₂."
     yield _table("The networks of Theorem 2.2", networks, setting)
@@ -143,24 +156,33 @@ def smooth_networks(run: Run) -> Iterator[Case]:
     """Yarotsky's network alone, fed with the first column of X."""
     draw = Specimens(run.seed)
     settings = [(1, 1, 1e-2), (1, 2, 1e-3), (1, 5, 1e-6), (2, 1, 0.5), (2, 3, 1e-1)]
-    for width, order, accuracy in settings + run.size([], [(2, 3, 1e-2), (3, 3, 0.5)]):
-        g, circuit, X = Wave(outputs=2, frequency=1.5), Circuit(width), 1.5 * draw.unit_ball(100, width)
-        y = circuit.layer(circuit.layer(constant(torch.eye(width).double()[0])).times_x)
-        circuit.layer(
-            add_smooth(circuit, y, g, order=order, norm=g.norm(order), accuracy=accuracy, radius=1.5)
-        )
+    settings += run.size([], [(2, 3, 1e-2), (3, 3, 0.5)])
+    radius = 1.5
+    for width, order, accuracy in settings:
+        g = Sinusoid(outputs=2, frequency=1.5)
+        circuit = Circuit(width)
+        X = radius * draw.unit_ball(100, width)
+        first_unit = circuit.layer(constant(torch.eye(width).double()[0]))
+        y = circuit.layer(first_unit.times_x)
+        output = add_smooth(circuit, y, g, order=order, norm=g.norm(order), accuracy=accuracy, radius=radius)
+        circuit.layer(output)
         error = distance(circuit.sparse(outputs=2)(X), g(X[..., 0]))
         yield Case({claims.error: error, size.accuracy: accuracy}, f"n = {width}", f"k = {order}")
 
 
 @study(claims.eq_55_repaired)
 def ridge_increments(run: Run) -> Iterator[Case]:
-    draw, g = Specimens(run.seed), Wave(frequency=2)
+    draw = Specimens(run.seed)
+    g = Sinusoid(frequency=2)
     for _ in range(run.size(20, 100)):
         width = draw.integer(1, 6)
         first, second = (draw.uniform(1) * draw.unit_vector(width) for _ in range(2))
         steepest = torch.autograd.functional.jacobian(g, 0 * first).norm().item()
-        values = {claims.change: distance(g(first), g(second)), claims.shift: distance(first, second)}
-        yield Case(
-            {**values, n: width, size.g_C1: g.norm(1), claims.jacobian: steepest}, "sin 2(y₁ + … + yₙ)"
-        )
+        values = {
+            n: width,
+            size.g_C1: g.norm(1),
+            claims.jacobian: steepest,
+            claims.change: distance(g(first), g(second)),
+            claims.shift: distance(first, second),
+        }
+        yield Case(values, "sin 2(y₁ + … + yₙ)")

@@ -20,9 +20,11 @@ RATIONAL_NORM = ([1.0], [0.75, 1.0], [0.25, 0.5, 0.5], [0.5, 0.5, 0.5, 0.5])
 def _definite(draw: Specimens, n: int, dominant: bool) -> tuple[Tensor, float]:
     """Eight positive and then eight negative definite matrices of few bits with ‖X‖ ≤ 1, and their gap ϵ."""
     M = 2 * draw.quarters(16, n, n)
-    X = M + M.mT if dominant else M @ M.mT
     if dominant:
+        X = M + M.mT
         X = X + X.abs().sum(-1).diag_embed()
+    else:
+        X = M @ M.mT
     X = X + torch.eye(n)
     gap = 2.0 ** -math.ceil(math.log2(operator_norm(X).max()))
     return gap * torch.cat([X[:8], -X[8:]]), gap
@@ -34,10 +36,13 @@ def _product(term: Tensor, X: Tensor, h: Tensor) -> Tensor:
 
 
 def _inverse_plot(draw: Specimens) -> Plot:
-    gap, h, degrees = 0.25, draw.unit_vector(3), [1, 3, 5, 7, 9, 11]
+    gap = 0.25
+    h = draw.unit_vector(3)
+    degrees = [1, 3, 5, 7, 9, 11]
     eigenvalues = gap + (1 - gap) * draw.uniform(100, 3)
     X = draw.symmetric(torch.cat([eigenvalues, -eigenvalues]))
-    solutions, nodes = torch.linalg.inv(X) @ h, np.linspace(gap, 1, 200)
+    solutions = torch.linalg.inv(X) @ h
+    nodes = np.linspace(gap, 1, 200)
 
     def fit(points: np.ndarray, degree: int) -> list[float]:
         return np.polynomial.polynomial.polyfit(points, 1 / points, degree).tolist()
@@ -59,13 +64,17 @@ def _inverse_plot(draw: Specimens) -> Plot:
 def definite_networks(run: Run) -> Iterator[Case | Exhibit]:
     draw = Specimens(run.seed)
     for index in range(run.size(8, 48)):
-        n, dominant = 1 + index // 2 % 4, index % 2 == 0
+        # Each n in turn, with and without dominance, while the degrees go round at another pace.
+        n = 1 + index // 2 % len(RATIONAL_NORM)
+        dominant = index % 2 == 0
+        degree = 1 + index % 3
         h = torch.tensor(RATIONAL_NORM[n - 1]).double() * draw.normal(n).sign()
         X, gap = _definite(draw, n, dominant)
-        sides, scalars = (X[:8], X[8:]), draw.quarters(2, 4)
-        terms = [[draw.quarters(j, n, n) for j in range(1, 2 + index % 3)] for _ in sides]
+        sides = (X[:8], X[8:])
+        scalars = draw.quarters(2, 4)
+        terms = [[draw.quarters(j, n, n) for j in range(1, degree + 1)] for _ in sides]
         sums = [
-            h + sum(_product(t, x, h) for t in own)
+            h + sum(_product(term, x, h) for term in own)
             for own, side in zip(terms, sides, strict=True)
             for x in side
         ]
@@ -85,11 +94,13 @@ def definite_networks(run: Run) -> Iterator[Case | Exhibit]:
 
 @study(claims.eq_272_repaired, claims.eq_273, claims.eq_274)
 def shifted_products(run: Run) -> Iterator[Case]:
-    draw, gap = Specimens(run.seed), 0.25
+    draw = Specimens(run.seed)
+    gap = 0.25
     for index in range(run.size(20, 200)):
         n = draw.integer(1, 4)
         eigenvalues = (-1) ** index * (gap + (1 - gap) * draw.uniform(1, n))
-        X, h = draw.symmetric(eigenvalues)[0], draw.normal(n)
+        X = draw.symmetric(eigenvalues)[0]
+        h = draw.normal(n)
         values = {
             claims.entry: (h.norm() / gap * X.diag() + X @ h)[0],
             claims.diagonal: X[0, 0],

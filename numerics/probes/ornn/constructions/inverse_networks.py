@@ -17,21 +17,22 @@ from theory.papers.ornn.symbols import L
 
 @study(claims.eq_269)
 def neumann_networks(run: Run) -> Iterator[Case | Exhibit]:
-    draw, depth, series = Specimens(run.seed), 8, []
+    draw = Specimens(run.seed)
+    depth = 8
+    series = []
     for contraction in (0.6, 0.9):
-        h, shifts = draw.unit_vector(4), draw.normal(run.size(3, 20), 4, 4)
+        h = draw.unit_vector(4)
+        shifts = draw.normal(run.size(3, 20), 4, 4)
         shifts = torch.cat([torch.eye(4)[None], shifts / operator_norm(shifts)[:, None, None]])
         X = torch.eye(4) - contraction * shifts
         solutions = torch.linalg.inv(X) @ h
         errors = (neumann(h, depth + 1).states(X) - solutions).norm(dim=-1)
         for index, error in enumerate(errors.T.tolist()):
             setting = {claims.contraction: contraction, claims.data: 1, claims.solution: error[0]}
+            kind = "non-normal, random" if index else "multiples of the identity"
             for layers in (1, 3, depth):
-                measured = {
-                    claims.error_at(at): error[step]
-                    for at, step in ((1, 1), (L, layers), (L + 1, layers + 1))
-                }
-                kind = "non-normal, random" if index else "multiples of the identity"
+                places = {1: 1, L: layers, L + 1: layers + 1}
+                measured = {claims.error_at(place): error[step] for place, step in places.items()}
                 yield Case({**setting, **measured, L: layers}, kind, f"t = {contraction}")
         depths = list(range(1, depth + 1))
         setting = {claims.contraction: contraction, claims.data: 1}
@@ -49,7 +50,8 @@ def rescaled_matrices(run: Run) -> Iterator[Case]:
     draw = Specimens(run.seed)
     for _ in range(run.size(15, 100)):
         n = draw.integer(2, 5)
-        skew, eigenvalues = draw.uniform(1) * draw.normal(n, n), 0.1 + draw.uniform(1, n)
+        skew = draw.uniform(1) * draw.normal(n, n)
+        eigenvalues = 0.1 + draw.uniform(1, n)
         X = draw.symmetric(eigenvalues)[0] + skew - skew.T
         values = {claims.margin: eigenvalues.min().item(), claims.norm_X: operator_norm(X).item()}
         _, singular_values, vectors = torch.linalg.svd(torch.eye(n) - float(claims.scale.subs(values)) * X)
@@ -66,13 +68,12 @@ def rescaled_matrices(run: Run) -> Iterator[Case]:
 
 def _normal_matrices(draw: Specimens, count: int, centre: float, radius: float) -> Tensor:
     """Real normal 3 x 3 matrices with a real eigenvalue and a complex pair, all in a disc about `centre`."""
-    angles, blocks = 2 * math.pi * draw.uniform(count), torch.zeros(count, 3, 3).double()
+    angles = 2 * math.pi * draw.uniform(count)
+    blocks = torch.zeros(count, 3, 3).double()
     blocks[:, 0, 0] = blocks[:, 1, 1] = angles.cos()
-    blocks[:, 0, 1], blocks[:, 1, 0], blocks[:, 2, 2] = (
-        -angles.sin(),
-        angles.sin(),
-        2 * draw.uniform(count) - 1,
-    )
+    blocks[:, 0, 1] = -angles.sin()
+    blocks[:, 1, 0] = angles.sin()
+    blocks[:, 2, 2] = 2 * draw.uniform(count) - 1
     basis = draw.orthogonal(count, 3)
     return centre * torch.eye(3).double() + radius * basis @ blocks @ basis.mT
 
@@ -80,12 +81,15 @@ def _normal_matrices(draw: Specimens, count: int, centre: float, radius: float) 
 @study(claims.lemma_6_1)
 def inverses_on_a_disc(run: Run) -> Iterator[Case]:
     """K is a disc off the real axis, so that the Taylor polynomial of 1/z about its centre is complex."""
-    centre, radius = 0.6 + 0.1j, 0.25
+    centre = 0.6 + 0.1j
+    radius = 0.25
     X = _normal_matrices(Specimens(run.seed), run.size(30, 300), centre.real, radius - centre.imag)
-    inverse, rim = torch.linalg.inv(X), centre + radius * np.exp(2j * np.pi * np.arange(1024) / 1024)
+    inverse = torch.linalg.inv(X)
+    rim = centre + radius * np.exp(2j * np.pi * np.arange(1024) / 1024)
     for tolerance in (1e-1, 1e-2, 1e-3, 1e-4):
         terms = math.ceil(math.log(tolerance * (abs(centre) - radius), radius / abs(centre)))
-        p = np.polynomial.Polynomial([1 / centre] * terms)(np.polynomial.Polynomial([1, -1 / centre]))
+        geometric_series = np.polynomial.Polynomial([1 / centre] * terms)
+        p = geometric_series(np.polynomial.Polynomial([1, -1 / centre]))
         coefficients = torch.from_numpy(p.coef)
         built = torch.stack([horner(coefficients.real, unit)(X) for unit in torch.eye(3)], dim=-1)
         values = {
@@ -100,11 +104,13 @@ def inverses_on_a_disc(run: Run) -> Iterator[Case]:
 
 @study(claims.lemma_6_1_explicit)
 def inverses_on_two_intervals(run: Run) -> Iterator[Case]:
-    draw, gap = Specimens(run.seed), 0.25
+    draw = Specimens(run.seed)
+    gap = 0.25
     moduli = gap + (0.99 - gap) * draw.uniform(run.size(5, 30), 3)
     moduli[:, 0] = gap + 0.2 * draw.uniform(len(moduli))
     X = draw.symmetric(moduli * draw.normal(*moduli.shape).sign())
-    identity, N = torch.eye(3), claims.terms
+    identity = torch.eye(3)
+    N = claims.terms
 
     def errors(terms: int) -> Tensor:
         built = torch.stack([symmetric_inverse(unit, terms)(X) for unit in identity], dim=-1)
@@ -112,7 +118,8 @@ def inverses_on_two_intervals(run: Run) -> Iterator[Case]:
 
     setting = {claims.eigenvalue: moduli.amin(1), claims.contraction: operator_norm(identity - X @ X)}
     for terms in (1, 5, 20):
-        steps = {claims.error_at(at): errors(step) for at, step in ((1, 1), (N, terms), (N + 1, terms + 1))}
+        places = {1: 1, N: terms, N + 1: terms + 1}
+        steps = {claims.error_at(place): errors(step) for place, step in places.items()}
         for index in range(len(X)):
             values = {symbol: column[index].item() for symbol, column in (setting | steps).items()}
             yield Case({**values, claims.gap: gap, N: terms}, "symmetric, indefinite")

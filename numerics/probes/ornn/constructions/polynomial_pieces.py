@@ -28,12 +28,15 @@ def _one_region(net: ORNN, X: Tensor) -> Tensor:
 
 def _slices(draw: Specimens, depths: Sequence[int], resolution: int) -> Picture:
     """The first layers of one random network, on the plane of symmetric 2 x 2 matrices without trace."""
-    weights = draw.normal(4, max(depths), 2, 2) * torch.tensor([0.3, 0.5, 0.5, 1.0])[:, None, None, None]
-    biases, h0 = 0.3 * draw.normal(2, max(depths), 2), draw.unit_vector(2)
+    sizes = torch.tensor([0.3, 0.5, 0.5, 1.0])  # B1 is the largest, since it makes the boundaries bend
+    weights = draw.normal(4, max(depths), 2, 2) * sizes[:, None, None, None]
+    biases = 0.3 * draw.normal(2, max(depths), 2)
+    h0 = draw.unit_vector(2)
     across, up = h0.new_tensor([[[1, 0], [0, -1]], [[0, 1], [1, 0]]])
     images = []
     for depth in depths:
-        (A0, B0, A1, B1), (b0, b1) = weights[:, :depth], biases[:, :depth]
+        A0, B0, A1, B1 = weights[:, :depth]
+        b0, b1 = biases[:, :depth]
         net = ORNN.from_matrices(A0=A0, B0=B0, A1=A1, B1=B1, b0=b0, b1=b1, h0=h0)
         labels = slice_regions(net, 0 * up, across, up, resolution=resolution)
         images.append((f"depth {depth}: {labels.max() + 1} patterns", labels))
@@ -54,10 +57,13 @@ def _slices(draw: Specimens, depths: Sequence[int], resolution: int) -> Picture:
 def polynomial_pieces(run: Run) -> Iterator[Case | Exhibit]:
     draw = Specimens(run.seed)
     for _ in range(run.size(10, 60)):
-        width, depth, level = draw.integer(1, 2), draw.integer(1, 4), draw.integer(1, 2)
+        width = draw.integer(1, 2)
+        depth = draw.integer(1, 4)
+        level = draw.integer(1, 2)
         net = draw.network(width, depth, level=level, leak=draw.integer(0, 2) / 4)
         X = _one_region(net, draw.quarters(200, width, width))
-        polynomials, label = polynomial_at(net, X[0]), f"n = {width}, depth {depth}, level {level}"
+        polynomials = polynomial_at(net, X[0])
+        label = f"n = {width}, depth {depth}, level {level}"
         outputs = zip(polynomials, _rationals(net(X[-1])), strict=True)
         values = {
             claims.difference: max(abs(p(*_rationals(X[-1])) - output) for p, output in outputs),
@@ -72,11 +78,13 @@ def polynomial_pieces(run: Run) -> Iterator[Case | Exhibit]:
 
 def _tent_pieces(width: int, depth: int) -> int:
     """Distinct affine pieces over a grid of first columns in the unit cube, by slope and offset."""
-    net, centres = tent(width, depth), (torch.arange(2 ** (depth + 1)).double() + 0.5) / 2 ** (depth + 1)
+    net = tent(width, depth)
+    centres = (torch.arange(2 ** (depth + 1)).double() + 0.5) / 2 ** (depth + 1)
     columns = torch.cartesian_prod(*[centres] * width).reshape(-1, width).requires_grad_()
     outputs = net(torch.nn.functional.pad(columns[..., None], (0, width - 1)))
     (slopes,) = torch.autograd.grad(outputs.sum(), columns)
-    return len(torch.cat([slopes, outputs.detach() - slopes * columns.detach()], dim=1).unique(dim=0))
+    offsets = outputs.detach() - slopes * columns.detach()
+    return len(torch.cat([slopes, offsets], dim=1).unique(dim=0))
 
 
 @study(claims.theorem_2_4_regions)

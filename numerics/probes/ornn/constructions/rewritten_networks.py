@@ -19,10 +19,14 @@ from theory.papers.ornn.symbols import L, R, c0, n
 def rewritten_networks(run: Run) -> Iterator[Case]:
     draw = Specimens(run.seed)
     for _ in range(run.size(25, 150)):
-        width, depth, level = draw.integer(1, 4), draw.integer(1, 4), draw.integer(1, 4)
+        width = draw.integer(1, 4)
+        depth = draw.integer(1, 4)
+        level = draw.integer(1, 4)
         leak = draw.integer(0, 4) / 4
-        net, X = draw.network(width, depth, level=level, leak=leak), draw.quarters(16, width, width)
-        standard, x = draw.standard([width] * (depth + 1), leak=leak), X[:, 0]
+        net = draw.network(width, depth, level=level, leak=leak)
+        X = draw.quarters(16, width, width)
+        standard = draw.standard([width] * (depth + 1), leak=leak)
+        x = X[:, 0]
         pairs = {
             architecture.eq_13: (net(X), plain_relu(net)(X)),
             architecture.eq_29_repaired: (net(X), lift(net)(block_diagonal(X, level))[:, :width]),
@@ -49,10 +53,13 @@ def counted_parameters(run: Run) -> Iterator[Case]:
 def merged_combinations(run: Run) -> Iterator[Case]:
     draw = Specimens(run.seed)
     for _ in range(run.size(10, 60)):
-        width, count, outputs = draw.integer(1, 3), draw.integer(1, 3), draw.integer(1, 4)
+        width = draw.integer(1, 3)
+        count = draw.integer(1, 3)
+        outputs = draw.integer(1, 4)
         members = [draw.network(width, draw.integer(1, 3), leak=0.5, truncation=1.5) for _ in range(count)]
         combination = Combination(members, draw.standard([count * width, 5, outputs], leak=0.25))
-        merged, X = combination.merge(), draw.quarters(16, width, width)
+        merged = combination.merge()
+        X = draw.quarters(16, width, width)
         difference = distance(combination(X), merged(block_diagonal(X, merged.n // width))[:, :outputs])
         yield Case({remark_14.difference: difference}, "random networks", f"{count} members of width {width}")
 
@@ -80,9 +87,12 @@ def _slopes(module: nn.Module, prefix: str, X: Tensor) -> Tensor:
 def combined_derivatives(run: Run) -> Iterator[Case]:
     draw = Specimens(run.seed)
     for _ in range(run.size(6, 30)):
-        width, depth = draw.integer(1, 3), draw.integer(1, 2)
-        member, other = _member(draw, width, depth), _member(draw, width, depth)
-        mixing, X = nn.Linear(2 * width, 3, bias=False, dtype=torch.float64), draw.unit_ball(1, width)[0]
+        width = draw.integer(1, 3)
+        depth = draw.integer(1, 2)
+        member = _member(draw, width, depth)
+        other = _member(draw, width, depth)
+        mixing = nn.Linear(2 * width, 3, bias=False, dtype=torch.float64)
+        X = draw.unit_ball(1, width)[0]
         weight = draw.normal(3, 2 * width)
         mixing.weight.data = weight / operator_norm(weight)
         combination = Combination([member, other], nn.Sequential(mixing, nn.Tanh()))

@@ -55,7 +55,8 @@ class Specimens:
     def unit_ball(self, count: int, n: int) -> Tensor:
         """Matrices with ‖X‖ ≤ 1, a fifth of them on the boundary."""
         X = self.normal(count, n, n)
-        return X * ((1.25 * self.uniform(count)).clamp(max=1) / operator_norm(X))[:, None, None]
+        norms = (1.25 * self.uniform(count)).clamp(max=1)
+        return X * (norms / operator_norm(X))[:, None, None]
 
     def symmetric(self, eigenvalues: Tensor) -> Tensor:
         """(count, n) -> (count, n, n), with random eigenvectors."""
@@ -67,7 +68,8 @@ class Specimens:
     ) -> ORNN:
         """Every weight, bias and entry of h_0 is in `quarters`."""
         A0, B0, A1, B1 = self.quarters(len(NAMES), depth, level, n, n)
-        (b0, b1), h0 = self.quarters(2, depth, n), self.quarters(n)
+        b0, b1 = self.quarters(2, depth, n)
+        h0 = self.quarters(n)
         return ORNN.from_matrices(
             A0=A0, B0=B0, A1=A1, B1=B1, b0=b0, b1=b1, h0=h0, leak=leak, truncation=truncation
         )
@@ -96,8 +98,10 @@ class Blaschke:
     s: int = 0
 
     def coefficient(self, j: int) -> float:
-        if j <= self.s:
-            return self.a * self.radius**-j if j == self.s else 0.0
+        if j < self.s:
+            return 0.0
+        if j == self.s:
+            return self.a * self.radius**-j
         return (self.a**2 - 1) * self.a ** (j - self.s - 1) * self.radius**-j
 
     def coefficients(self, degree: int) -> Tensor:
@@ -105,5 +109,6 @@ class Blaschke:
 
     def __call__(self, X: Tensor) -> Tensor:
         """q(X) in closed form, for matrices (..., n, n)."""
-        W, one = X / self.radius, torch.eye(X.shape[-1]).to(X)
+        W = X / self.radius
+        one = torch.eye(X.shape[-1]).to(X)
         return torch.linalg.matrix_power(W, self.s) @ torch.linalg.solve(one - self.a * W, self.a * one - W)

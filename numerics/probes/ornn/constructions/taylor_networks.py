@@ -21,6 +21,8 @@ from theory.papers.ornn.network_size import r
 
 MARGIN = 1.001
 """q's disc must be a little larger than 1 + r."""
+TERMS = 400
+"""Where the infinite series are cut. With r ≥ 0.1, the rest is below rounding."""
 
 
 def _circle(radius: float, points: int = 256) -> Tensor:
@@ -32,21 +34,24 @@ def _circle(radius: float, points: int = 256) -> Tensor:
 def _functions(draw: Specimens, count: int) -> Iterator[tuple[float, int, Blaschke]]:
     """r, a degree ℓ, and a function q whose series goes on beyond it."""
     for _ in range(count):
-        reach, degree = 0.1 + 0.89 * draw.uniform(1).item(), draw.integer(0, 7)
+        reach = 0.1 + 0.89 * draw.uniform(1).item()
+        degree = draw.integer(0, 7)
         zero = (0.0, 0.5, -0.5, 0.9)[draw.integer(0, 3)]
-        yield reach, degree, Blaschke(MARGIN * (1 + reach), zero, draw.integer(0, degree) if zero else degree)
+        power = draw.integer(0, degree) if zero else degree
+        yield reach, degree, Blaschke(MARGIN * (1 + reach), zero, power)
 
 
 def _setting(reach: float, degree: int, q: Blaschke) -> dict:
-    tail = q.coefficients(400)[degree + 1 :].abs().sum().item()
-    geometric = sum((1 + reach) ** -j for j in range(degree + 1, 400))
+    tail = q.coefficients(TERMS)[degree + 1 :].abs().sum().item()
+    geometric = sum((1 + reach) ** -j for j in range(degree + 1, TERMS))
     return {r: reach, claims.degree: degree, claims.sup_q: 1, claims.tail: tail, claims.geometric: geometric}
 
 
 @study(claims.eq_38_repaired)
 def contour_integrals(run: Run) -> Iterator[Case]:
     """The trapezoidal rule on a circle converges geometrically: 256 points leave only rounding."""
-    draw, z = Specimens(run.seed), _circle(1.4)
+    draw = Specimens(run.seed)
+    z = _circle(1.4)
     for zero in (0.3, 0.6, 0.9):
         q = Blaschke(2, zero)
         for X in draw.unit_ball(run.size(5, 30), 3):
@@ -59,7 +64,9 @@ def contour_integrals(run: Run) -> Iterator[Case]:
 @study(claims.eq_47_repaired, claims.eq_45_repaired)
 def scalar_series(run: Run) -> Iterator[Case]:
     for reach, degree, q in _functions(Specimens(run.seed), run.size(25, 150)):
-        z, wider, j = _circle(1), _circle(1 + reach), degree + 1
+        z = _circle(1)
+        wider = _circle(1 + reach)
+        j = degree + 1
         values = {
             claims.error: (q(z) - apply_polynomial(q.coefficients(degree), z)).abs().max().item(),
             claims.j: j,
@@ -82,8 +89,9 @@ def _errors(q: Blaschke, degree: int, matrices: dict[str, Tensor]) -> dict[str, 
     """The largest ‖q(X) - P(X)‖ of each kind, with each column of P(X) from its own network."""
     X = torch.cat(list(matrices.values()))
     columns = [taylor(q.coefficients(degree), unit)(X) for unit in torch.eye(X.shape[-1])]
-    errors = operator_norm(q(X) - torch.stack(columns, dim=-1)).split([len(X) for X in matrices.values()])
-    return {kind: error.max().item() for kind, error in zip(matrices, errors, strict=True)}
+    errors = operator_norm(q(X) - torch.stack(columns, dim=-1))
+    by_kind = errors.split([len(batch) for batch in matrices.values()])
+    return {kind: error.max().item() for kind, error in zip(matrices, by_kind, strict=True)}
 
 
 @study(claims.eq_48)
@@ -92,15 +100,17 @@ def taylor_networks(run: Run) -> Iterator[Case | Exhibit]:
     for reach, degree, q in _functions(draw, run.size(10, 60)):
         for kind, error in _errors(q, degree, _matrices(draw, draw.integer(2, 3))).items():
             yield Case(_setting(reach, degree, q) | {claims.error: error}, kind, str(q))
-    reach, degrees, matrices = 0.5, [1, 3, 6, 10, 15], _matrices(draw, 3)
+    reach = 0.5
+    degrees = [1, 3, 6, 10, 15]
+    matrices = _matrices(draw, 3)
     errors = [_errors(Blaschke(MARGIN * (1 + reach), 0.9), degree, matrices) for degree in degrees]
     bounds = [float(claims.remainder_bound.subs({r: reach, claims.degree: degree})) for degree in degrees]
+    series = [Series(kind, degrees, [row[kind] for row in errors]) for kind in matrices]
     yield Plot(
         "Error of the Taylor network",
         "degree ℓ",
         "‖q(X) − P(X)‖",
-        [Series(kind, degrees, [row[kind] for row in errors]) for kind in matrices]
-        + [Series("upper bound (48)", degrees, bounds, "dashed")],
+        [*series, Series("upper bound (48)", degrees, bounds, "dashed")],
         log_y=True,
         caption="r = 1/2, n = 3, and q a Blaschke factor with its zero at 0.9 of the radius. Each point is "
         "the largest error over sampled matrices, so it is a lower bound on the worst case.",
@@ -110,7 +120,8 @@ def taylor_networks(run: Run) -> Iterator[Case | Exhibit]:
 @study(claims.theorem_2_1_contraction)
 def matrix_functions(run: Run) -> Iterator[Case]:
     """Here q is bounded by 1 on a disc barely larger than the unit disc, which leaves the least room."""
-    draw, reach = Specimens(run.seed), 0.01
+    draw = Specimens(run.seed)
+    reach = 0.01
     for zero in (0.0, 0.5, -0.9):
         q = Blaschke(MARGIN * (1 + reach), zero)
         for n in range(2, run.size(4, 9)):
@@ -123,9 +134,13 @@ def matrix_functions(run: Run) -> Iterator[Case]:
 def polynomial_networks(run: Run) -> Iterator[Case]:
     draw = Specimens(run.seed)
     for _ in range(run.size(12, 80)):
-        n, degree = draw.integer(1, 3), draw.integer(0, 5)
-        coefficients, v, X = draw.quarters(degree + 1), draw.quarters(n), draw.quarters(16, n, n)
-        polynomial, label = apply_polynomial(coefficients, X), f"n = {n}, degree {degree}"
+        n = draw.integer(1, 3)
+        degree = draw.integer(0, 5)
+        coefficients = draw.quarters(degree + 1)
+        v = draw.quarters(n)
+        X = draw.quarters(16, n, n)
+        polynomial = apply_polynomial(coefficients, X)
+        label = f"n = {n}, degree {degree}"
         row = distance(row_polynomial(coefficients, v)(X), v @ polynomial)
         column = distance(taylor(coefficients, v).states(X)[2 * degree + 2], polynomial @ v)
         yield Case({claims.difference: row}, "random polynomials", label, claims.eq_50_repaired)

@@ -22,6 +22,11 @@ TARGETS: dict[str, tuple[int, Target]] = {
     "(I − X/4)⁻¹e₁": (2, lambda X: torch.linalg.inv(torch.eye(2) - X / 4)[..., 0]),
     "(det X, trace X)/4": (2, lambda X: torch.stack([X.det(), X[:, 0, 0] + X[:, 1, 1]], dim=-1) / 4),
 }
+NEURONS = [2**power for power in range(3, 11)]
+KINKS_WITHIN = 0.8
+"""A neuron's kink lies at most this far from zero, so that samples of the unit ball fall on both sides."""
+RIDGE = 1e-4
+"""Keeps the least squares well posed when neurons nearly coincide."""
 
 
 def _neurons(a: Tensor, c: Tensor, X: Tensor) -> Tensor:
@@ -31,13 +36,14 @@ def _neurons(a: Tensor, c: Tensor, X: Tensor) -> Tensor:
 
 def _fit(draw: Specimens, width: int, target: Target, tolerance: float) -> tuple[Tensor, Tensor, Tensor]:
     """Random neurons and least squares, doubled until held-out inputs meet the tolerance, up to 1024."""
-    X, held_out = draw.unit_ball(2000, width), draw.unit_ball(4000, width)
-    for neurons in (2**power for power in range(3, 11)):
+    X = draw.unit_ball(2000, width)
+    held_out = draw.unit_ball(4000, width)
+    for neurons in NEURONS:
         directions = torch.nn.functional.normalize(draw.normal(neurons, width**2), dim=-1)
         a = directions.view(neurons, 1, width, width).expand(-1, width, -1, -1)
-        c = (1.6 * draw.uniform(neurons, 1) - 0.8).expand(-1, width)
+        c = (2 * KINKS_WITHIN * draw.uniform(neurons, 1) - KINKS_WITHIN).expand(-1, width)
         features, unseen = (_neurons(a[:, :1], c[:, :1], inputs)[..., 0] for inputs in (X, held_out))
-        b = torch.linalg.solve(features.T @ features + 1e-4 * torch.eye(neurons), features.T @ target(X))
+        b = torch.linalg.solve(features.T @ features + RIDGE * torch.eye(neurons), features.T @ target(X))
         if distance(unseen @ b, target(held_out)) <= tolerance:
             break
     return a, b, c
@@ -49,7 +55,8 @@ def fitted_networks(run: Run) -> Iterator[Case | Exhibit]:
     rows: list[list[str | int | float]] = []
     for name, (width, target) in TARGETS.items():
         for wanted in run.size((0.25, 0.1), (0.25, 0.1, 0.04)):
-            net, X = one_hidden_layer(*_fit(draw, width, target, wanted / 2)), draw.unit_ball(500, width)
+            net = one_hidden_layer(*_fit(draw, width, target, wanted / 2))
+            X = draw.unit_ball(500, width)
             error = distance(net(X), target(X))
             values = {claims.error: error, accuracy: wanted, claims.level: net.level, claims.width: net.n}
             yield Case({**values, n: width}, f"n = {width}", name)
@@ -68,8 +75,10 @@ def converted_networks(run: Run) -> Iterator[Case]:
     draw = Specimens(run.seed)
     for _ in range(run.size(8, 50)):
         width = draw.integer(1, 3)
-        a, (b, c) = draw.quarters(2, 2, width, width, width), draw.quarters(2, 2, 2, width)
-        X, scales = draw.quarters(16, width, width), 4 * draw.quarters(2, 1, 1)
+        a = draw.quarters(2, 2, width, width, width)
+        b, c = draw.quarters(2, 2, 2, width)
+        X = draw.quarters(16, width, width)
+        scales = 4 * draw.quarters(2, 1, 1)
         outputs = torch.stack([one_hidden_layer(*parts)(X) for parts in zip(a, b, c, strict=True)])
         formula = (b[0] * _neurons(a[0], c[0], X)).sum(1)
         yield Case({claims.difference: distance(outputs[0], formula)}, only=claims.eq_65_repaired)
@@ -86,7 +95,8 @@ def entrywise_polynomials(run: Run) -> Iterator[Case]:
         monomials = [
             tuple((draw.integer(0, last), draw.integer(0, last)) for _ in range(j)) for j in range(5)
         ]
-        vectors, X = draw.quarters(len(monomials), last + 1), draw.quarters(16, last + 1, last + 1)
+        vectors = draw.quarters(len(monomials), last + 1)
+        X = draw.quarters(16, last + 1, last + 1)
         net = entrywise_polynomial(dict(zip(monomials, vectors, strict=True)))
         products = [[math.prod(x[j][k] for j, k in monomial) for monomial in monomials] for x in X.tolist()]
         difference = distance(net(X), X.new_tensor(products) @ vectors)
@@ -98,11 +108,14 @@ def smoothed_jumps(run: Run) -> Iterator[Case]:
     """sign(trace X) against a ramp of half-width ε²/4, made of two neurons and a constant one."""
     draw = Specimens(run.seed)
     for width in (1, 2):
-        X, ones = draw.unit_ball(run.size(5_000, 50_000), width), torch.ones(3, width).double()
+        X = draw.unit_ball(run.size(5_000, 50_000), width)
+        ones = torch.ones(3, width).double()
         signs = X.diagonal(dim1=1, dim2=2).sum(1, keepdim=True).sign()
         for wanted in (0.5, 0.2, 0.1):
             steep = 4 / wanted**2
-            slopes, b, c = X.new_tensor([[steep, steep, 0], [1, -1, -1], [1, -1, 1]])[..., None] * ones
+            slopes = X.new_tensor([steep, steep, 0])[:, None] * ones
+            b = X.new_tensor([1, -1, -1])[:, None] * ones
+            c = X.new_tensor([1, -1, 1])[:, None] * ones
             net = one_hidden_layer(slopes[..., None, None] * torch.eye(width), b, c)
             root_mean_square = (net(X) - signs)[:, 0].square().mean().sqrt().item()
             values = {claims.distance: root_mean_square, accuracy: wanted}

@@ -12,32 +12,39 @@ from numerics.strategies import Trial
 from theory.papers.ornn.claims import regulariser as paper
 from theory.papers.ornn.symbols import m, n
 
+_ROUNDING = 1e-12  # a singular value below it is taken for zero
 _WIDTHS = st.integers(1, 4)
+_MATRICES = _WIDTHS.flatmap(lambda width: strategies.matrices(width, radius=3))
+_TRUNCATED = st.tuples(strategies.trials(), st.sampled_from([0.05, 0.5, 2.0]))
 
 
 def _root_sum(matrix: Tensor) -> float:
     """The summed roots of the singular values, less those that are only rounding: a root magnifies them."""
     values = torch.linalg.svdvals(matrix)
-    return float(values[values > 1e-12].sqrt().sum())
+    return float(values[values > _ROUNDING].sqrt().sum())
 
 
-@probe(
-    paper.eq_96, over=_WIDTHS.flatmap(lambda width: strategies.matrices(width, radius=3)), examples=(25, 200)
-)
+@probe(paper.eq_96, over=_MATRICES, examples=(25, 200))
 def svd_factors(matrix: Tensor) -> dict[sympy.Expr, float]:
-    factors = factored.svd_factors(matrix, int(torch.linalg.matrix_rank(matrix, atol=1e-12)))
+    rank = int(torch.linalg.matrix_rank(matrix, atol=_ROUNDING))
+    factors = factored.svd_factors(matrix, rank)
     return {paper.factor_lengths: float(factors.norm(dim=-1).sum()), paper.root_sum: _root_sum(matrix)}
 
 
-_PAIRS = st.tuples(st.integers(2, 5), _WIDTHS, st.sampled_from([1, 1, 3])).flatmap(
-    lambda drawn: strategies.vectors(2, drawn[0], drawn[1], radius=drawn[2])
-)
+def _pairs(shape: tuple[int, int, int]) -> st.SearchStrategy[Tensor]:
+    count, width, radius = shape
+    return strategies.vectors(2, count, width, radius=radius)
+
+
+# A third of the draws may leave Θ, which two of the three claims allow.
+_PAIRS = st.tuples(st.integers(2, 5), _WIDTHS, st.sampled_from([1, 1, 3])).flatmap(_pairs)
 
 
 @probe(paper.eq_97, paper.eq_97_square, paper.eq_96_any_factors, over=_PAIRS, examples=(40, 300))
 def sums_of_pairs(factors: Tensor) -> dict[sympy.Expr, float]:
     """All pairs but the last, dealt in turn to two matrices; and the last pair, for the induction's step."""
-    p, count = paper.pairs, factors.shape[1] - 1
+    p = paper.pairs
+    count = factors.shape[1] - 1
     values = {p: count, paper.largest: float(factors.norm(dim=-1).max())}
     values[paper.left(p + 1)], values[paper.right(p + 1)] = factors[:, -1].norm(dim=-1).tolist()
     for place, used in ((0, 0), (p, count), (p + 1, count + 1)):
@@ -48,10 +55,9 @@ def sums_of_pairs(factors: Tensor) -> dict[sympy.Expr, float]:
     return values
 
 
-@probe(
-    paper.eq_102, over=st.tuples(strategies.trials(), st.sampled_from([0.05, 0.5, 2.0])), examples=(20, 150)
-)
+@probe(paper.eq_102, over=_TRUNCATED, examples=(20, 150))
 def truncated_outputs(drawn: tuple[Trial, float]) -> dict[sympy.Expr, float]:
     trial, level = drawn
     trial.net.truncation = level
-    return {n: trial.net.n, m: level, paper.squares(n): float(trial.net(trial.X).detach().square().sum())}
+    output = trial.net(trial.X).detach()
+    return {n: trial.net.n, m: level, paper.squares(n): float(output.square().sum())}

@@ -1,6 +1,7 @@
 """Section 3 of the ORNN paper, on generated networks, by gradient ascent, and on trained networks."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import sympy
 import torch
@@ -10,7 +11,7 @@ import nets
 from numerics import strategies
 from numerics.exhibits import Exhibit, Plot, Series, Table
 from numerics.lipschitz_bounds import lipschitz
-from numerics.probes.ornn.estimates.ratio_ascent import Quantity, climb
+from numerics.probes.ornn.estimates.ratio_ascent import Climbed, climb
 from numerics.probes.ornn.estimates.variables import Estimates, L, Measured
 from numerics.probing import Case, Probe, Run, probe, study
 from numerics.problems import inversion
@@ -27,9 +28,19 @@ _OF_STATES = (states.eq_118, states.eq_118_sharp)
 _OF_INPUT = (inputs.lemma_3_2_repaired, inputs.lemma_3_2_sharp, inputs.eq_124)
 _OF_WEIGHTS = (weights.lemma_3_1, weights.lemma_3_1_sharp, weights.eq_119)
 _OF_A_LAYER = (
-    *(layer.eq_113, layer.eq_117, layer.eq_117_repaired, states.eq_116, weights.eq_115),
-    *(inputs.lemma_3_2_recursion, inputs.lemma_3_2_recursion_repaired),
+    layer.eq_113,
+    layer.eq_117,
+    layer.eq_117_repaired,
+    states.eq_116,
+    weights.eq_115,
+    inputs.lemma_3_2_recursion,
+    inputs.lemma_3_2_recursion_repaired,
 )
+_R = sympy.Symbol("R")
+_NEARLY_ONE = 0.99  # an ascent to R = 1 stops just short of it
+_PAIRS = 512  # for training, and as many held out
+# Only the witness is wanted. So any bracket will do, and the clock must never be what ends the search.
+_FIRST_BRACKET: dict[str, Any] = {"seconds": 600, "tolerance": 1e3}
 # One layer more than is measured, and factors outside Θ too: the printed (118) and Lemma 3.1 allow them.
 _TRIALS = strategies.trials(
     st.one_of(*(strategies.ornns(depth=(2, 5), radius=radius) for radius in (1, 1, 1, 2)))
@@ -56,22 +67,22 @@ def generated_layers(trial: Trial) -> Measured:
     return Estimates(trial).layer(1)
 
 
-def _ascent(quantity: Quantity, printed: Claim, sharp: Claim) -> Probe:
+def _ascent(quantity: Climbed, printed: Claim, sharp: Claim) -> Probe:
     """Climb on the sharp bound, and hold the ends against the printed one too."""
 
     @study(sharp, printed)
     def gradient_ascent(run: Run) -> Iterator[Case | Exhibit]:
         ends = []
         for n, depth, size in run.size([(2, 2, 1)], [(2, 2, 1), (2, 4, 1), (3, 3, 2)]):
-            bound = sharp.statement.gts.xreplace({weights.partner: 1, states.penalty(L): _R}).subs(
-                {L: depth, c0: size}
-            )
+            in_R = sharp.statement.gts.xreplace({weights.partner: 1, states.penalty(L): _R})
+            bound = in_R.subs({L: depth, c0: size})
             effort = {"starts": run.size(12, 24), "steps": run.size(120, 300), "seed": run.seed}
             for trial in climb(quantity, bound, _R, n=n, depth=depth, c0=size, **effort):
                 measured = Estimates(trial)
-                ends.append(measured.weights(depth) if quantity == "bias" else measured.states(depth))
+                end = measured.weights(depth) if quantity is Climbed.BIAS else measured.states(depth)
+                ends.append(end)
                 # With R = 0 the printed and the sharp form agree, and attaining them says little.
-                yield Case(ends[-1], f"ascent, R {'≥' if ends[-1][states.penalty(L)] >= 0.99 else '<'} 1")
+                yield Case(end, "ascent, R ≥ 1" if end[states.penalty(L)] >= _NEARLY_ONE else "ascent, R < 1")
         R = [values[states.penalty(L)] for values in ends]
         clouds = [
             Series(claim.id, R, [_ratio(claim, v) for v in ends], "points") for claim in (sharp, printed)
@@ -82,18 +93,18 @@ def _ascent(quantity: Quantity, printed: Claim, sharp: Claim) -> Probe:
     return gradient_ascent
 
 
-_R = sympy.Symbol("R")
 ASCENTS = [
-    _ascent("state", states.eq_118, states.eq_118_sharp),
-    _ascent("input", inputs.lemma_3_2_repaired, inputs.lemma_3_2_sharp),
-    _ascent("bias", weights.lemma_3_1, weights.lemma_3_1_sharp),
+    _ascent(Climbed.STATE, states.eq_118, states.eq_118_sharp),
+    _ascent(Climbed.INPUT, inputs.lemma_3_2_repaired, inputs.lemma_3_2_sharp),
+    _ascent(Climbed.BIAS, weights.lemma_3_1, weights.lemma_3_1_sharp),
 ]
 
 
 @study(*_OF_INPUT, *_OF_STATES, *_OF_WEIGHTS, *_OF_A_LAYER, weights.eq_114)
 def trained_to_invert(run: Run) -> Iterator[Case | Exhibit]:
     n, depth = run.size((4, 3), (8, 4))
-    data, (held_out, answers) = (inversion.sample(512, n, seed=2 * run.seed + part) for part in (0, 1))
+    data = inversion.sample(_PAIRS, n, seed=2 * run.seed)
+    held_out, answers = inversion.sample(_PAIRS, n, seed=2 * run.seed + 1)
     rows = []
     for alpha in run.size((1e-2, 1e-4), (3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 0.0)):
         net = nets.ORNN(n, depth, rank=n // 2, dtype=torch.float64)
@@ -107,7 +118,7 @@ def trained_to_invert(run: Run) -> Iterator[Case | Exhibit]:
             progress=False,
             seed=run.seed,
         )
-        steepest = lipschitz(net, (n, n), seconds=600, tolerance=1e3, seed=run.seed)
+        steepest = lipschitz(net, (n, n), seed=run.seed, **_FIRST_BRACKET)
         pairs = [steepest.witness, *zip(held_out[:2], held_out[2:4], strict=True)]
         measured = [Estimates(Trial(net, *pair)) for pair in pairs]
         for estimates in measured:
@@ -121,8 +132,10 @@ def trained_to_invert(run: Run) -> Iterator[Case | Exhibit]:
     header = ["alpha", "test loss", "R", "c0", "measured (lower bound)", "sharp bound", "printed bound"]
     caption = f"Width {n} and depth {depth}, trained within Θ to apply the inverse of X to a fixed vector."
     yield Table("The Lipschitz constant in X of trained networks", header, rows, caption)
-    columns = list(zip(*sorted(rows, key=lambda row: row[2]), strict=True))
-    curves = [Series(header[column], columns[2], columns[column]) for column in (6, 5, 4)]
+    by_R = sorted(rows, key=lambda row: row[header.index("R")])
+    columns = {name: [row[index] for row in by_R] for index, name in enumerate(header)}
+    drawn = ("printed bound", "sharp bound", "measured (lower bound)")
+    curves = [Series(name, columns["R"], columns[name]) for name in drawn]
     yield Plot(
         "Trained networks against Lemma 3.2",
         "R of the network",

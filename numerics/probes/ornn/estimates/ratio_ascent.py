@@ -4,7 +4,7 @@ Random networks sit far below the bounds of section 3. These come within roundin
 """
 
 from collections.abc import Callable
-from typing import Literal
+from enum import Enum, auto
 
 import sympy
 import torch
@@ -16,12 +16,35 @@ from nets.fixed import NAMES
 from nets.recurrence import Structure, unroll
 from numerics.strategies import Trial
 
-Quantity = Literal["state", "input", "bias"]
-_GAP = 2.0**-12
+Point = dict[str, Tensor]
+"""All that an ascent moves, with a leading axis for the starts."""
+
+_GAP = 2.0**-12  # of a difference quotient: close to a derivative, and far above rounding
+_SMALL_BIASES = 100  # the biases start this many times shorter than the matrices
+_UNFAVOURED = 0.05  # the size at which a layer's other matrices start, beside the favoured one
+# Steps stay long beside the unit balls for most of an ascent, and shrink late to settle on a maximum.
+_FIRST_STEP = 0.6
+_LAST_STEP_SHARE = 0.02
+_LATENESS = 3
+# These keep a logarithm or a quotient finite where a ratio, a gradient or a bias is zero.
+_LEAST_RATIO = 1e-12
+_LEAST_GRADIENT = 1e-9
+_LEAST_LENGTH = 1e-300
+
+
+class Climbed(Enum):
+    """The quantity whose ratio to its bound is raised."""
+
+    STATE = auto()
+    """|h_L|."""
+    INPUT = auto()
+    """Its difference quotient in X."""
+    BIAS = auto()
+    """Its derivative in the first bias b0."""
 
 
 def climb(
-    quantity: Quantity,
+    quantity: Climbed,
     bound: sympy.Expr,
     regulariser: sympy.Expr,
     *,
@@ -32,11 +55,37 @@ def climb(
     steps: int,
     seed: int,
 ) -> list[Trial]:
-    """The end of each ascent on |h_L|, on its quotient in X, or on its derivative in the first bias b0.
+    """The end of each ascent on the quantity's ratio to `bound`.
 
     `bound` is an expression in `regulariser` alone, which stands for R. The fixed matrices, the weights,
     h0 and the inputs all move, within (33), Θ and the unit balls.
     """
+    point = _random_starts(starts, n, depth, seed)
+    _project_(point, c0)
+    measure = torch.func.vmap(_measurement(quantity, depth))
+    limit = sympy.lambdify(regulariser, bound, "torch")
+    tensors = [tensor.requires_grad_() for tensor in point.values()]
+    for step in range(steps):
+        measured = measure(point)
+        penalties = penalty(point["factors"]).flatten(1).sum(1)
+        ratios = measured / limit(penalties)
+        objective = (ratios + _LEAST_RATIO).log().sum()
+        gradients = torch.autograd.grad(objective, tensors, materialize_grads=True)
+        # Steps of a set length, not Adam's: scaling coordinates would move a projection's fixed points.
+        sizes = torch.cat([gradient.flatten(1) for gradient in gradients], 1).norm(dim=1)
+        length = _FIRST_STEP * _LAST_STEP_SHARE ** ((step / steps) ** _LATENESS)
+        rates = length / sizes.clamp(min=_LEAST_GRADIENT)
+        for tensor, gradient in zip(tensors, gradients, strict=True):
+            # A bias pays off at once and a matrix only when aligned, so early biases would take all of (33).
+            if tensor is not point["biases"] or 2 * step > steps:
+                tensor.detach().add_(torch.einsum("s,s...->s...", rates, gradient))
+        _project_(point, c0)
+    return [
+        _trial({name: tensor[start].detach() for name, tensor in point.items()}) for start in range(starts)
+    ]
+
+
+def _random_starts(starts: int, n: int, depth: int, seed: int) -> Point:
     generator = torch.Generator().manual_seed(seed)
 
     def normal(*shape: int) -> Tensor:
@@ -46,58 +95,44 @@ def climb(
     point = {
         "fixed": normal(depth * len(NAMES), n, n),
         "factors": normal(depth, 1, len(NAMES), 2, 1, n),
-        "biases": normal(depth, 2, n) / 100,
+        "biases": normal(depth, 2, n) / _SMALL_BIASES,
         "h0": normal(n),
         "inputs": normal(2, n, n),
         "nudge": normal(n),
     }
     # The matrix that starts largest in a layer tends to stay so. The starts therefore favour each in turn.
-    favour = 0.05 + 0.95 * torch.eye(len(NAMES)).double()[torch.arange(starts) % len(NAMES)]
-    point["fixed"] *= favour.repeat(1, depth)[..., None, None]
-    point["factors"] *= favour[:, None, None, :, None, None, None]
-    _project_(point, c0)
-    measure = torch.func.vmap(_measurement(quantity, depth))
-    limit = sympy.lambdify(regulariser, bound, "torch")
-    tensors = [tensor.requires_grad_() for tensor in point.values()]
-    for step in range(steps):
-        ratios = measure(point) / limit(penalty(point["factors"]).flatten(1).sum(1))
-        gradients = torch.autograd.grad((ratios + 1e-12).log().sum(), tensors, materialize_grads=True)
-        # Steps of a set length, not Adam's: scaling coordinates would move a projection's fixed points.
-        sizes = torch.cat([gradient.flatten(1) for gradient in gradients], 1).norm(dim=1).clamp(min=1e-9)
-        lengths = 0.6 * 0.02 ** ((step / steps) ** 3) / sizes
-        for tensor, gradient in zip(tensors, gradients, strict=True):
-            # A bias pays off at once and a matrix only when aligned, so early biases would take all of (33).
-            if tensor is not point["biases"] or 2 * step > steps:
-                tensor.detach().add_(torch.einsum("s,s...->s...", lengths, gradient))
-        _project_(point, c0)
-    return [
-        _trial({name: tensor[start].detach() for name, tensor in point.items()}) for start in range(starts)
-    ]
+    favoured = torch.eye(len(NAMES)).double()[torch.arange(starts) % len(NAMES)]
+    scales = _UNFAVOURED + (1 - _UNFAVOURED) * favoured
+    point["fixed"] *= scales.repeat(1, depth)[..., None, None]
+    point["factors"] *= scales[:, None, None, :, None, None, None]
+    return point
 
 
-def _measurement(quantity: Quantity, depth: int) -> Callable[[dict[str, Tensor]], Tensor]:
+def _measurement(quantity: Climbed, depth: int) -> Callable[[Point], Tensor]:
+    # Each fixed matrix of each layer is a matrix of its own in the point.
     table = [[[(1.0, layer * len(NAMES) + index) for index in range(len(NAMES))]] for layer in range(depth)]
-
     first_bias = (torch.arange(2 * depth) == 0).view(depth, 2, 1).double()
 
-    def measure(point: dict[str, Tensor]) -> Tensor:
+    def measure(point: Point) -> Tensor:
         def output(X: Tensor, biases: Tensor) -> Tensor:
             structure = Structure(table, point["fixed"], range(depth), 0.0)
             return unroll(lambda h: X @ h, point["h0"], point["factors"], biases, structure)[-1]
 
-        (X, towards), biases = point["inputs"], point["biases"]
-        if quantity == "state":
+        X, towards = point["inputs"]
+        biases = point["biases"]
+        if quantity is Climbed.STATE:
             return output(X, biases).norm()
-        if quantity == "input":
+        if quantity is Climbed.INPUT:
             change = output(torch.lerp(X, towards, _GAP), biases) - output(X, biases)
             return change.norm() / (2 * _GAP)  # the inputs are at most this far apart, and this has no kink
-        return (output(X, biases + _GAP * first_bias * point["nudge"]) - output(X, biases)).norm() / _GAP
+        nudged = biases + _GAP * first_bias * point["nudge"]
+        return (output(X, nudged) - output(X, biases)).norm() / _GAP
 
     return measure
 
 
 @torch.no_grad()
-def _project_(point: dict[str, Tensor], c0: float) -> None:
+def _project_(point: Point, c0: float) -> None:
     for name in ("factors", "biases", "h0", "nudge"):
         project_(point[name])
     left, values, right = torch.linalg.svd(point["inputs"])
@@ -108,15 +143,18 @@ def _project_(point: dict[str, Tensor], c0: float) -> None:
     lengths = point["biases"].norm(dim=-1)
     norms = torch.cat([values[..., 0], lengths], -1)
     ordered = norms.sort(descending=True).values
-    excess = ((ordered.cumsum(-1) - c0) / torch.arange(1, norms.shape[-1] + 1)).amax(-1, keepdim=True)
-    of_fixed, of_biases = (norms - excess.clamp(min=0)).clamp(min=0).split([len(NAMES), 2], -1)
+    counts = torch.arange(1, norms.shape[-1] + 1)
+    excess = ((ordered.cumsum(-1) - c0) / counts).amax(-1, keepdim=True).clamp(min=0)
+    shortened = (norms - excess).clamp(min=0)
+    of_fixed, of_biases = shortened.split([len(NAMES), 2], -1)
     fixed.copy_(left * values.minimum(of_fixed[..., None])[..., None, :] @ right)
-    point["biases"] *= (of_biases / lengths.clamp(min=1e-300))[..., None]
+    point["biases"] *= (of_biases / lengths.clamp(min=_LEAST_LENGTH))[..., None]
 
 
-def _trial(point: dict[str, Tensor]) -> Trial:
+def _trial(point: Point) -> Trial:
     A0, B0, A1, B1 = point["fixed"].unflatten(0, (-1, len(NAMES))).unbind(1)
-    (b0, b1), (X, towards) = point["biases"].unbind(1), point["inputs"]
+    b0, b1 = point["biases"].unbind(1)
+    X, towards = point["inputs"]
     net = ORNN.from_matrices(
         A0=A0, B0=B0, A1=A1, B1=B1, b0=b0, b1=b1, h0=point["h0"], factors=point["factors"]
     )

@@ -17,6 +17,7 @@ from theory.papers.ornn.symbols import c0
 
 Measured = dict[sympy.Expr, float]
 L = states.depth
+_SHORTEST_PARTNER = 1e-9  # added to a partner's norm, which may be zero, before dividing by it
 
 
 def _norms(matrices: Tensor) -> Tensor:
@@ -31,10 +32,13 @@ class Estimates:
     """
 
     def __init__(self, trial: Trial) -> None:
-        self.trial, self.net = trial, trial.net.requires_grad_(False)
-        fixed, learned = self.net.fixed.matrices()[:, 0], factored.multiply_out(self.net.factors[:, 0])
+        self.trial = trial
+        self.net = trial.net.requires_grad_(False)
+        fixed = self.net.fixed.matrices()[:, 0]
+        learned = factored.multiply_out(self.net.factors[:, 0])
         self.total = _norms(fixed + learned)
-        self.fixed, self.learned = _norms(fixed).sum(-1), _norms(learned).sum(-1)
+        self.fixed = _norms(fixed).sum(-1)
+        self.learned = _norms(learned).sum(-1)
         self.biases = self.net.biases.norm(dim=-1).sum(-1)
         self.shares = self.net.penalties().sum(-1)
         self.lengths = state_norms(self.net, trial.X)
@@ -51,7 +55,9 @@ class Estimates:
         by_layer[states.penalty] = self.shares[skip:].cumsum(0)
         listed = {name: [0.0, *values.tolist()] for name, values in by_layer.items()}
         listed |= {name: values[skip:].tolist() for name, values in sequences.items()}
-        places = {0: 0, L: depth, **({L + 1: depth + 1} if skip + depth < self.net.depth else {})}
+        places = {0: 0, L: depth}
+        if skip + depth < self.net.depth:
+            places[L + 1] = depth + 1
         values = {name(place): listed[name][at] for name in listed for place, at in places.items()}
         return {**self.common, L: depth, **values}
 
@@ -64,20 +70,24 @@ class Estimates:
         in_factors, in_biases = self._derivatives
         derivatives = torch.cat([in_factors.flatten(1), in_biases.flatten(1)], 1)
         partners = torch.cat([self._partners.flatten(), torch.ones_like(in_biases[0]).flatten()])
-        worst = int((derivatives[depth] / (partners + 1e-9)).argmax())
+        worst = int((derivatives[depth] / (partners + _SHORTEST_PARTNER)).argmax())
         along = self._along(depth, {states.state: self.lengths, weights.derivative: derivatives[:, worst]})
         return {**along, weights.partner: float(partners[worst])}
 
     def propagation(self, depth: int) -> Measured:
         """For (114): the derivative in the first layer's bias b0, `depth` layers after that one."""
-        return self._along(depth, {weights.carried: self._derivatives[1][:, 0, 0]}, skip=1)
+        _, in_biases = self._derivatives
+        return self._along(depth, {weights.carried: in_biases[:, 0, 0]}, skip=1)
 
     def layer(self, index: int) -> Measured:
         """For the steps about one layer, counted from 0."""
-        own, partners = self._derivatives[0][index + 1, index].flatten(), self._partners[index].flatten()
-        worst = int((own / (partners + 1e-9)).argmax())
+        in_factors, _ = self._derivatives
+        own = in_factors[index + 1, index].flatten()
+        partners = self._partners[index].flatten()
+        worst = int((own / (partners + _SHORTEST_PARTNER)).argmax())
         h, g = (self.net.states(X)[index] for X in (self.trial.X, self.trial.other))
-        reads_input = worst // (2 * self.net.rank) % 2 == 1
+        matrix = worst // (2 * self.net.rank)
+        reads_input = matrix % 2 == 1  # the order is A0, B0, A1, B1
         moved = (self.trial.X @ h - self.trial.other @ g).norm() / _norms(self.trial.X - self.trial.other)
         values = {
             layer.weights: self.total[index].sum(),

@@ -6,6 +6,7 @@ from fractions import Fraction
 from itertools import product
 
 import numpy as np
+import sympy
 import torch
 from scipy.stats import binom
 
@@ -19,51 +20,57 @@ from theory.papers.ornn.constants import delta, s
 from theory.papers.ornn.symbols import m, n
 
 SIZES = (1, 3, 10, 30, 100, 300, 1000)
+LARGEST = 3
+"""Zmax. It is not 1, so that a wrong power of it would show."""
+JUST_INSIDE = 0.999
+"""Keeps a target within its ball despite rounding."""
 
 
 def tails(size: int, chance: Fraction, margin: Fraction) -> tuple[float, float]:
     """The probabilities that the share of heads in `size` tosses is above, and below, `chance` ± `margin`."""
-    most, least = math.floor(size * (chance + margin)), math.ceil(size * (chance - margin))
-    return float(binom.sf(most, size, float(chance))), float(binom.cdf(least - 1, size, float(chance)))
+    most = math.floor(size * (chance + margin))
+    least = math.ceil(size * (chance - margin))
+    above = binom.sf(most, size, float(chance))
+    below = binom.cdf(least - 1, size, float(chance))
+    return float(above), float(below)
+
+
+def _coin(size: int, chance: Fraction, margin: Fraction) -> dict[sympy.Expr, float]:
+    """The variables of Lemma 5.4 for a Z that is LARGEST with this chance, and otherwise zero."""
+    above, below = tails(size, chance, margin)
+    mean = float(LARGEST * chance)
+    values = {s: size, claims.top: LARGEST, delta: float(LARGEST * margin), claims.mean: mean}
+    tilt = float(theory.evaluate(claims.tilt, values))
+    centred = tilt * (np.array([0, LARGEST]) - mean)
+    cumulants = np.log(np.exp([centred, -centred]) @ [float(1 - chance), float(chance)])
+    return values | {
+        claims.above: above,
+        claims.below: below,
+        claims.miss: above + below,
+        claims.cumulant: float(cumulants.max()),
+    }
 
 
 @study(claims.lemma_5_4)
 def biased_coins(run: Run) -> Iterator[Case | Exhibit]:
     """Two-point variables have the largest variance for their range, so they test the bound hardest."""
-    largest, chances = 3, (Fraction(1, 2), Fraction(3, 20))
+    chances = (Fraction(1, 2), Fraction(3, 20))
     margins = (Fraction(1, 10), Fraction(7, 50), Fraction(9, 20))
-    curves: dict[Fraction | None, list[float]] = {None: [], **{chance: [] for chance in chances}}
     for chance, margin, size in product(chances, margins, SIZES):
-        above, below = tails(size, chance, margin)
-        values = {
-            s: size,
-            claims.top: largest,
-            delta: float(largest * margin),
-            claims.mean: float(largest * chance),
-        }
-        centred = float(theory.evaluate(claims.tilt, values)) * (np.array([0, largest]) - values[claims.mean])
-        cumulants = np.log(np.exp([centred, -centred]) @ [float(1 - chance), float(chance)])
-        values |= {claims.above: above, claims.below: below, claims.miss: above + below}
-        yield Case(
-            values | {claims.cumulant: float(cumulants.max())}, "binomial", f"{size} tosses at {chance}"
-        )
-        if margin == margins[0]:
-            curves[chance].append(above + below)
-            if chance == chances[0]:
-                curves[None].append(float(theory.evaluate(claims.hoeffding(claims.top), values)))
+        yield Case(_coin(size, chance, margin), "binomial", f"{size} tosses at {chance}")
+
+    margin = margins[0]
+    bound = claims.hoeffding(claims.top)
+    bounds = [float(theory.evaluate(bound, _coin(size, chances[0], margin))) for size in SIZES]
+    series = [Series("bound (205)", SIZES, bounds)]
+    for chance in chances:
+        exact = [sum(tails(size, chance, margin)) for size in SIZES]
+        series.append(Series(f"exact, EZ = {float(chance):g} Zmax", SIZES, exact, "dashed"))
     yield Plot(
         "Hoeffding's bound and exact binomial tails",
         "number of copies s",
         "probability of an error above Zmax/10",
-        [
-            Series(
-                f"exact, EZ = {float(key):g} Zmax" if key else "bound (205)",
-                SIZES,
-                curve,
-                "dashed" if key else "line",
-            )
-            for key, curve in curves.items()
-        ],
+        series,
         log_x=True,
         log_y=True,
     )
@@ -87,11 +94,12 @@ def losses_of_two_outputs(run: Run) -> Iterator[Case]:
     for width, level, _ in product((1, 2, 8), (0.1, 1.0, 10.0), range(run.size(3, 20))):
         first = level * generator.choice([-1.0, 1.0], width)
         second = first * generator.uniform(0.8, 1, width)
-        y = -0.999 * max(1, level) * first / np.linalg.norm(first)
+        y = -JUST_INSIDE * max(1, level) * first / np.linalg.norm(first)
         vectors = {
             claims.first_error: first - y,
             claims.second_error: second - y,
             claims.apart: first - second,
+            claims.target_size: y,
         }
-        lengths = {name: float(np.linalg.norm(v)) for name, v in {**vectors, claims.target_size: y}.items()}
+        lengths = {name: float(np.linalg.norm(vector)) for name, vector in vectors.items()}
         yield Case({n: width, m: level, **lengths}, "outputs opposite the target")

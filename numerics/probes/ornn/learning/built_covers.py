@@ -17,6 +17,11 @@ from theory.papers.ornn.constants import cover_slope, radius
 from theory.papers.ornn.symbols import R
 
 CAP = 0.75
+"""ℛ₀. Below 1, it cuts the corners off the square of two factors."""
+FRESH = 3000
+"""Draws for the networks on which the cover is tried."""
+STEP = 0.001
+"""The relative step of a difference quotient in X."""
 PIECES = torch.tensor([[*pair, 8, 9] for pair in combinations(range(8), 2)])
 """At n = L = 1 and k = 2: the rows that may be nonzero, two of the eight factors and both biases."""
 
@@ -41,8 +46,10 @@ def cover_of_small_networks(run: Run) -> Iterator[Case | Exhibit]:
     """The pieces are isometric, so one separated set serves all of them."""
     generator = torch.Generator().manual_seed(run.seed)
     net = ORNN(1, 1, rank=1, fixed={}, dtype=torch.float64)
-    ensemble, X = Ensemble(net), torch.linspace(-1, 1, 9, dtype=torch.float64)[:, None, None]
-    sample, fresh = _piece(run.size(20_000, 60_000), generator), _piece(3000, generator)
+    ensemble = Ensemble(net)
+    X = torch.linspace(-1, 1, 9, dtype=torch.float64)[:, None, None]
+    sample = _piece(run.size(20_000, 60_000), generator)
+    fresh = _piece(FRESH, generator)
     rows = PIECES[torch.randint(len(PIECES), (len(fresh),), generator=generator)]
 
     def embed(points: Tensor) -> Tensor:
@@ -52,12 +59,14 @@ def cover_of_small_networks(run: Run) -> Iterator[Case | Exhibit]:
     for mesh in (1.4, 1.0, 0.7, 0.5):
         centres = separated(sample, mesh)
         distance, nearest = torch.cdist(fresh, centres, p=1).min(-1)
-        pair = embed(fresh), embed(centres[nearest])
-        errors = (ensemble.outputs(pair[0], X) - ensemble.outputs(pair[1], X)).abs().amax((1, 2))
-        worst = int((errors * (distance <= mesh)).argmax())
+        covered = distance <= mesh
+        networks = embed(fresh)
+        their_centres = embed(centres[nearest])
+        errors = (ensemble.outputs(networks, X) - ensemble.outputs(their_centres, X)).abs().amax((1, 2))
+        worst = int((errors * covered).argmax())
         values = architecture(net) | {
             radius: CAP,
-            R: max(ensemble.penalty(each)[worst].item() for each in pair),
+            R: max(ensemble.penalty(each)[worst].item() for each in (networks, their_centres)),
             claims.mesh: mesh,
             claims.kept: 2,
             claims.pieces: len(PIECES),
@@ -74,10 +83,8 @@ def cover_of_small_networks(run: Run) -> Iterator[Case | Exhibit]:
             claims.lemma_5_3_accuracy.statement.rhs,
             claims.mesh * cover_slope,
         )
-        covered = (distance <= mesh).double().mean().item()
-        table.append(
-            [mesh, covered, values[claims.centres], *(float(theory.evaluate(f, values)) for f in columns)]
-        )
+        figures = [float(theory.evaluate(column, values)) for column in columns]
+        table.append([mesh, covered.double().mean().item(), values[claims.centres], *figures])
     yield Table(
         "A cover of the networks with n = L = 1 and two nonzero weights",
         [
@@ -107,6 +114,6 @@ def shared_layers(run: Run) -> Iterator[Case]:
             X = torch.randn(64, width, width, generator=generator, dtype=torch.float64)
             X /= torch.linalg.matrix_norm(X, 2)[:, None, None]
             for net in random_starts(template, run.size(2, 10), run.seed):
-                quotient = (net(X) - net(0.999 * X)).norm(dim=-1).max().item() / 0.001
+                quotient = (net(X) - net((1 - STEP) * X)).norm(dim=-1).max().item() / STEP
                 values = architecture(net) | {R: net.penalty().item(), claims.lipschitz: quotient}
                 yield Case(values, "random", f"n = {width}, layers {sharing}, fixed B0 = {gain:g}")

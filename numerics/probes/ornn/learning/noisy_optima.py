@@ -20,6 +20,7 @@ from theory.papers.ornn.symbols import R
 
 SIGMAS = (0.0005, 0.003, 0.015, 0.06, 0.24)
 ALPHAS = (0.003, 0.03, 0.3)
+PLOTTED_ALPHA = ALPHAS[1]
 
 
 @study(
@@ -38,41 +39,44 @@ def optimal_under_noise(run: Run) -> Iterator[Case | Exhibit]:
     for weight in ALPHAS:
         starts = [problem.reference] * len(levels) + [zero] * len(levels)
         fits = minimise(starts, X, y, alpha=weight, weights=weights.repeat(2, 1), steps=run.size(40, 200))
-        optima, start = fits.objective.view(2, -1).min(0)
-        clean = fits.network(int(start[0]) * len(levels))
+        optima, better_start = fits.objective.view(2, -1).min(0)
+        clean = fits.network(int(better_start[0]) * len(levels))
         for level, optimum in zip(SIGMAS, optima[1:].tolist(), strict=True):
-            values = reference(problem) | {alpha: weight, sigma: level}
+            setting = reference(problem) | {alpha: weight, sigma: level}
             label = f"α = {weight}, σ = {level}"
-            moved = (
-                values | _rivals(problem, zero, problem.X, problem.y) | _moved(problem, clean, weight, level)
-            )
-            yield Case(moved, "local minimiser", label)
-            pairs = problem.noisy(level)
-            values |= _rivals(problem, zero, *pairs) | {claims.noisy_optimum: optimum}
-            values[claims.reference_slope] = _change(problem, problem.reference, pairs[0])[1]
-            yield Case(values, "local minimiser", label)
-            if weight == ALPHAS[1]:
-                shown.append(
-                    values | {claims.clean_optimum_under_noise: moved[claims.clean_optimum_under_noise]}
-                )
+            moved = _rivals(problem, zero, problem.X, problem.y) | _moved(problem, clean, weight, level)
+            yield Case(setting | moved, "local minimiser", label)
+            noisy_X, noisy_y = problem.noisy(level)
+            _, slope = _change(problem, problem.reference, noisy_X)
+            retrained = _rivals(problem, zero, noisy_X, noisy_y)
+            retrained |= {claims.noisy_optimum: optimum, claims.reference_slope: slope}
+            yield Case(setting | retrained, "local minimiser", label)
+            if weight == PLOTTED_ALPHA:
+                shown.append(setting | moved | retrained)
+    yield _loss_plot(shown)
+
+
+def _loss_plot(shown: list[dict[Variable, Any]]) -> Plot:
+    """From the values at each of SIGMAS."""
     curves: tuple[tuple[str, Any, Any], ...] = (
         ("ℒr,0 of (142)", L_r0, "line"),
         ("sharp bound", L_r0_sharp, "line"),
         ("trained without noise", claims.clean_optimum_under_noise, "points"),
         ("trained with noise", claims.noisy_optimum, "dashed"),
     )
-    yield Plot(
+    series = [
+        Series(name, SIGMAS, [float(theory.evaluate(formula, values)) for values in shown], style)
+        for name, formula, style in curves
+    ]
+    return Plot(
         "Regularised expected loss against the noise level",
         "noise level σ",
         "regularised expected loss",
-        [
-            Series(name, SIGMAS, [float(theory.evaluate(f, v)) for v in shown], style)
-            for name, f, style in curves
-        ],
+        series,
         log_x=True,
         log_y=True,
-        caption=f"n = L = c0 = 2, R₀ = 1, ε₀ = 0.02 and α = {ALPHAS[1]}. Expectations are exact sums over "
-        "a finite distribution. The networks come from local descent, so the dashed curve is an upper "
+        caption=f"n = L = c0 = 2, R₀ = 1, ε₀ = 0.02 and α = {PLOTTED_ALPHA}. Expectations are exact sums "
+        "over a finite distribution. The networks come from local descent, so the dashed curve is an upper "
         "bound on the optimum of Lemma 4.3, and the points only stand in for the global minimiser of "
         "Lemma 4.2. Where a bound is flat it is the loss that truncation alone guarantees, and says "
         "nothing about training.",
@@ -89,9 +93,8 @@ def _change(problem: Teacher, net: ORNN, noisy: Tensor) -> tuple[float, float]:
     """The mean square change that the noise makes to the output, and its largest ratio to the noise."""
     noisy = noisy.view(-1, *problem.X.shape)
     change = (net(noisy) - net(problem.X)).norm(dim=-1)
-    return change.square().mean().item(), (
-        change / torch.linalg.matrix_norm(noisy - problem.X, 2)
-    ).max().item()
+    ratios = change / torch.linalg.matrix_norm(noisy - problem.X, 2)
+    return change.square().mean().item(), ratios.max().item()
 
 
 def _rivals(problem: Teacher, zero: ORNN, X: Tensor, y: Tensor) -> dict[Variable, Any]:
@@ -100,7 +103,9 @@ def _rivals(problem: Teacher, zero: ORNN, X: Tensor, y: Tensor) -> dict[Variable
 
 def _moved(problem: Teacher, net: ORNN, weight: float, level: float) -> dict[Variable, Any]:
     X, y = problem.noisy(level)
-    clean, noisy, penalty = _loss(net, problem.X, problem.y), _loss(net, X, y), net.penalty().item()
+    clean = _loss(net, problem.X, problem.y)
+    noisy = _loss(net, X, y)
+    penalty = net.penalty().item()
     shift, slope = _change(problem, net, X)
     return {
         R: penalty,

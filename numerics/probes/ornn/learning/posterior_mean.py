@@ -13,6 +13,7 @@ from numerics.probing import Case, Run, study
 from theory.papers.ornn.claims import bayes_estimator as claims
 
 SPREAD = 0.2
+"""The width of the noise: enough for the two signals to overlap."""
 GRID = 40
 """Points per unit of length."""
 
@@ -25,7 +26,8 @@ def two_signals() -> tuple[Tensor, Tensor, Tensor]:
     steps = torch.arange(-GRID // 2, GRID // 2 + 1, dtype=torch.float64)
     y = torch.cat([-torch.ones_like(steps), torch.ones_like(steps)])
     weights = torch.exp(-((steps / GRID / SPREAD) ** 2) / 2).repeat(2)
-    return (y * GRID / 4 + steps.repeat(2)) / GRID, y, weights / weights.sum()
+    M = (y * GRID / 4 + steps.repeat(2)) / GRID  # in whole steps, so that equal measurements are equal floats
+    return M, y, weights / weights.sum()
 
 
 def posterior_mean(M: Tensor) -> Tensor:
@@ -38,10 +40,11 @@ def _deepen(net: ORNN, count: int, seed: int) -> list[ORNN]:
     deeper = ORNN(1, net.depth + 1, rank=1, level=net.level, fixed={}, truncation=1.0, dtype=torch.float64)
     starts = random_starts(deeper, count, seed)
     with torch.no_grad():
-        for index, start in enumerate(starts):
-            start.factors[:-1], start.biases[:-1] = net.factors, net.biases
-            start.factors[-1] *= bool(index)
-            start.biases[-1] *= bool(index)
+        starts[0].factors[-1] = 0
+        starts[0].biases[-1] = 0
+        for start in starts:
+            start.factors[:-1] = net.factors
+            start.biases[:-1] = net.biases
             start.factors[-1, 0, 0] = 1
     return starts
 
@@ -49,14 +52,18 @@ def _deepen(net: ORNN, count: int, seed: int) -> list[ORNN]:
 @study(claims.proposition_4_4, claims.eq_164)
 def approach_to_the_posterior_mean(run: Run) -> Iterator[Case | Exhibit]:
     M, y, weights = two_signals()
-    X, bayes = M[:, None, None], posterior_mean(M)
+    X = M[:, None, None]
+    bayes = posterior_mean(M)
 
     def norm(values: Tensor) -> float:
         return (weights @ values.square()).sqrt().item()
 
-    depths, count = range(1, run.size(5, 7)), 12
+    depths = range(1, run.size(5, 7))
+    count = 12
     first = ORNN(1, 1, rank=1, level=3, fixed={}, truncation=1.0, dtype=torch.float64)
-    starts, distances, curves = random_starts(first, count, run.seed), [], []
+    starts = random_starts(first, count, run.seed)
+    distances = []
+    curves = []
     order = M.argsort()
     for depth in depths:
         fits = minimise(starts, X, y[:, None], alpha=0, weights=weights[None], steps=run.size(100, 250))

@@ -23,19 +23,23 @@ from theory.papers.ornn.tails import KNOWN, PRINTED, REPAIRED, Tail
 LEVEL = sympy.Rational(1, 20)
 REPEATS = 64
 """Enough that no failure in all of them puts the probability below LEVEL, at 95% confidence."""
+FALSE_ALARM = 1e-9
+"""The chance that a true claim seems broken by the failures that were counted."""
+DIGITS = 40
+"""Enough for every digit of the sample sizes."""
 TAILS = {"printed, part (i)": PRINTED, "printed, part (ii)": KNOWN, "repaired": REPAIRED}
 
 
 def chance_at_least(failed: torch.Tensor) -> float:
     """The Clopper-Pearson lower bound, so that only a significant excess of failures breaks a claim."""
-    return binomtest(int(failed.sum()), len(failed), alternative="greater").proportion_ci(1 - 1e-9).low
+    test = binomtest(int(failed.sum()), len(failed), alternative="greater")
+    return test.proportion_ci(1 - FALSE_ALARM).low
 
 
 def size_needed(tail: Tail, values: dict[Variable, Any]) -> int:
     """The first sample size at which the bound is below LEVEL. Floats would miss it by many samples."""
-    return 1 + int(
-        tail.sample_size(LEVEL).subs({name: sympy.Rational(v) for name, v in values.items()}).evalf(40)
-    )
+    exact = {name: sympy.Rational(value) for name, value in values.items()}
+    return 1 + int(tail.sample_size(LEVEL).subs(exact).evalf(DIGITS))
 
 
 @study(
@@ -58,7 +62,8 @@ def repeated_training(run: Run) -> Iterator[Case | Exhibit]:
     start = dense.network(int(dense.loss.argmin()))
     options = {"repeats": REPEATS, "steps": run.size(250, 600), "seed": run.seed}
     gaps = repeated_gaps(start, X, y, sizes, alpha=values[alpha], cap=values[radius], **options)
-    width, allowed = values[delta], float(theory.evaluate(6 * delta + error_bound, values))
+    width = values[delta]
+    allowed = float(theory.evaluate(6 * delta + error_bound, values))
     rows = []
     for size, gap, excess, loss in zip(sizes, gaps.gap, gaps.excess, gaps.loss, strict=True):
         failures = {
@@ -68,14 +73,11 @@ def repeated_training(run: Run) -> Iterator[Case | Exhibit]:
             claims.large_loss: loss > allowed,
         }
         chances = {name: chance_at_least(failed) for name, failed in failures.items()}
-        yield Case(
-            values | chances | {s: size}, "local minimisers", f"{REPEATS} training sets of {size:.3g} pairs"
-        )
-        says = [name for name, least in needed.items() if size >= least]
+        label = f"{REPEATS} training sets of {size:.3g} pairs"
+        yield Case(values | chances | {s: size}, "local minimisers", label)
+        reached = "; ".join(name for name, least in needed.items() if size >= least)
         counts = [int(failures[name].sum()) for name in (claims.wide_gap, claims.wide_excess)]
-        rows.append(
-            [f"{size:.3g}", gap.mean().item(), excess.mean().item(), *counts, "; ".join(says) or "none"]
-        )
+        rows.append([f"{size:.3g}", gap.mean().item(), excess.mean().item(), *counts, reached or "none"])
     yield _gap_plot(gaps, needed, width)
     yield Table(
         f"Outcomes of {REPEATS} training sets of each size",
@@ -120,8 +122,10 @@ def sizes_for_a_larger_network(run: Run) -> Iterator[Exhibit]:
     rows = []
     for weight, known in (("0.5", None), ("0.01", None), ("0.01", 1), ("0.01", 4), ("0.01", 10)):
         values = setting | {alpha: sympy.Rational(weight), R0: known or 0}
-        sizes = [tail.sample_size() for tail in ((KNOWN if known else PRINTED), REPAIRED)]
-        sizes = [size.subs(radius, 4 * R0) if known else in_full(size, known=False) for size in sizes]
+        if known:
+            sizes = [tail.sample_size().subs(radius, 4 * R0) for tail in (KNOWN, REPAIRED)]
+        else:
+            sizes = [in_full(tail.sample_size(), known=False) for tail in (PRINTED, REPAIRED)]
         rows.append([weight, known or "unknown", *(theory.evaluate(size, values).log10 for size in sizes)])
     yield Table(
         "The sample size at which Theorem 5.5 stops being vacuous",

@@ -18,6 +18,9 @@ from theory.papers.ornn.symbols import R
 ALPHAS = (0.002, 0.004, 0.008, 0.015, 0.03, 0.06, 0.1, 0.15, 0.25, 0.5)
 SETTLED = 0.1
 """A network counts as stationary if its residual is below this share of alpha."""
+FOLDS = 4
+TOLERATED = 1.25
+"""The held-out error that section 5.1's choice of alpha accepts, as a multiple of the least."""
 
 
 def _problem(count: int, seed: int) -> tuple[ORNN, torch.Tensor, torch.Tensor]:
@@ -34,7 +37,8 @@ def path_of_alpha(run: Run) -> Iterator[Case | Exhibit]:
     fits = sparsity_path(start, X, y, ALPHAS, cap=caps, steps=run.size(600, 2000))
     rows: list[list[str | int | float]] = []
     for index, weight in enumerate(ALPHAS):
-        net, residual = fits.network(index), fits.residual[index].item()
+        net = fits.network(index)
+        residual = fits.residual[index].item()
         rises, moves = shrink_rates(net, X, y)
         values = setting | {
             alpha: weight,
@@ -45,7 +49,8 @@ def path_of_alpha(run: Run) -> Iterator[Case | Exhibit]:
             claims.empirical_loss: fits.loss[index].item(),
             claims.sensitivity: moves.sum().item(),
         }
-        label, settled = f"α = {weight}", residual <= SETTLED * weight
+        label = f"α = {weight}"
+        settled = residual <= SETTLED * weight
         yield Case(values | {claims.resistance: rises.sum().item()}, "trained", label, only=claims.eq_187)
         if settled:
             yield Case(values, "stationary point", label)
@@ -87,21 +92,21 @@ def choice_of_alpha(run: Run) -> Iterator[Exhibit]:
     noise = torch.randn(X.shape, generator=torch.Generator().manual_seed(run.seed + 1), dtype=X.dtype)
     alphas = (0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
     result = cross_validate(
-        start, X + 0.1 * noise, y, alphas, folds=4, steps=run.size(300, 1000), seed=run.seed
+        start, X + 0.1 * noise, y, alphas, folds=FOLDS, steps=run.size(300, 1000), seed=run.seed
     )
     means = result.errors.mean(0)
-    tolerance = 1.25 * means.min().item()
+    tolerance = TOLERATED * means.min().item()
     yield Plot(
         "Choosing α by cross-validation",
         "α",
         "held-out mean squared error",
         [
-            Series("mean over 4 folds", alphas, means.tolist()),
+            Series(f"mean over {FOLDS} folds", alphas, means.tolist()),
             Series("tolerance", alphas, [tolerance] * len(alphas), "dashed"),
         ],
         log_x=True,
         log_y=True,
         caption=f"The same task on {len(X)} noisy matrices. Section 5.1 takes the smallest α whose error "
-        f"is within a tolerance. At 1.25 times the least error that is {result.choose(tolerance)}, and the "
-        f"least error is at {result.choose()}.",
+        f"is within a tolerance. At {TOLERATED} times the least error that is {result.choose(tolerance)}, "
+        f"and the least error is at {result.choose()}.",
     )

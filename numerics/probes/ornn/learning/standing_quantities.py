@@ -21,7 +21,7 @@ def unit_length(length: torch.Tensor) -> float:
 
 def architecture(net: ORNN) -> dict[Variable, Any]:
     """With the least c0 for which (33) holds on all of Θ."""
-    size = net.fixed.norms().sum((1, 2)).max().item() + 2
+    size = net.fixed.norms().sum((1, 2)).max().item() + 2  # Θ lets both biases have norm 1
     values = {n: net.n, L: net.depth, c0: size, fixed_size: size, start_size: unit_length(net.h0.norm())}
     return values if net.truncation is None else values | {m: net.truncation}
 

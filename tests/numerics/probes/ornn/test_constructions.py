@@ -19,11 +19,11 @@ from numerics.probing import Case, Run
 
 def first_violated(probe):
     for case in probe.cases(Run()):
-        for claim in [] if not isinstance(case, Case) else [case.only] if case.only else probe.claims:
-            if (
-                claim.statement.xreplace({k: sympy.Rational(v) for k, v in case.values.items()})
-                == sympy.false
-            ):
+        if not isinstance(case, Case):
+            continue
+        values = {variable: sympy.Rational(value) for variable, value in case.values.items()}
+        for claim in probe.claims:
+            if case.only in (None, claim) and claim.statement.xreplace(values) == sympy.false:
                 return claim.id
     return None
 

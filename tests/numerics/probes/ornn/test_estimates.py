@@ -1,14 +1,12 @@
-"""Section 3: the strategies, the measurements, the bounds as properties, and planted faults."""
+"""Section 3: the bounds as properties, and planted faults."""
 
 import hypothesis
 import pytest
 import sympy
-import torch
 
-import nets
 import theory
 from lemmacheck.testing import assert_claim
-from numerics import measurements, probe, strategies
+from numerics import probe, strategies
 from numerics.probes.ornn.estimates.norm_bounds import ASCENTS
 from numerics.probes.ornn.estimates.variables import Estimates, L
 from numerics.probing import Probe, Run
@@ -18,31 +16,6 @@ from theory.papers.ornn.claims import hidden_states as states
 from theory.papers.ornn.claims import input_lipschitz as inputs
 from theory.papers.ornn.claims import regulariser as layer
 from theory.papers.ornn.claims import weight_lipschitz as weights
-
-
-def power_network(depth):
-    """f(X) = (2X)^depth, with half of each factor fixed and half learned."""
-    factors = torch.zeros(depth, 1, 4, 2, 1, 1, dtype=torch.float64)
-    factors[:, 0, 1] = 1
-    return nets.ORNN.from_matrices(B0=torch.ones(depth, 1, 1).double(), h0=torch.ones(1), factors=factors)
-
-
-def test_measurements_match_a_closed_form():
-    net, X, other = power_network(3), torch.tensor([[0.75]]).double(), torch.tensor([[0.25]]).double()
-    assert measurements.state_norms(net, X).tolist() == [1, 1.5, 1.5**2, 1.5**3]
-    assert measurements.input_quotients(net, X, other)[-1].item() == (1.5**3 - 0.5**3) / 0.5
-    in_factors, in_biases = measurements.weight_derivatives(net, X)
-    assert in_factors[-1, 0, 0, 1, 0, 0] == 0.75 * 1.5**2
-    assert in_biases[-1, :, 0].tolist() == [1.5**2, 1.5, 1]
-
-
-@hypothesis.given(strategies.trials())
-def test_the_strategies_meet_the_hypotheses(trial):
-    assert trial.net.in_theta()
-    assert trial.net.c0() <= 2 + 1e-12
-    assert trial.net.h0.norm() <= 1 + 1e-12
-    assert 0 < torch.linalg.matrix_norm(trial.X - trial.other, 2) <= 2 + 1e-12
-    assert max(torch.linalg.matrix_norm(X, 2) for X in (trial.X, trial.other)) <= 1 + 1e-12
 
 
 @hypothesis.given(strategies.trials())

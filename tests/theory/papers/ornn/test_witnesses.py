@@ -6,19 +6,21 @@ from sympy import Rational
 
 from nets import ORNN
 from numerics.probes.ornn.constructions.specimens import Specimens
-from theory.papers.ornn.witnesses.exact_ornn import BIASES, WEIGHTS, ExactORNN, Layer, with_memory
+from theory.papers.ornn.witnesses.exact_ornn import BIASES, WEIGHTS, ExactLayer, ExactORNN, with_memory
 from theory.papers.ornn.witnesses.one_neuron import OneNeuron
 
 HALF = Rational(1, 2)
 
 
 def test_two_lags_give_the_fibonacci_numbers():
-    states = ExactORNN([with_memory(Layer({"A0": 1}), Layer({"B1": 1}))] * 6).states(1)
+    states = ExactORNN([with_memory(ExactLayer({"A0": 1}), ExactLayer({"B1": 1}))] * 6).states(1)
     assert [state[0] for state in states] == [1, 1, 2, 3, 5, 8, 13]
 
 
 def test_the_sizes_of_a_layer_count_all_its_lags():
-    net = ExactORNN([with_memory(Layer({"A0": 2}, {"B0": [(1, 3)]}), Layer({"b1": 5}, {"A1": [(2, 2)]}))])
+    net = ExactORNN(
+        [with_memory(ExactLayer({"A0": 2}, {"B0": [(1, 3)]}), ExactLayer({"b1": 5}, {"A1": [(2, 2)]}))]
+    )
     assert (net.c0, net.regulariser, net.largest_parameter) == (7, 4, 5)
 
 
@@ -36,7 +38,7 @@ def test_the_exact_recurrence_is_that_of_the_module(level):
     for depth in range(4):
         lags = [{name: exact(part[depth, lag]) for name, part in weights.items()} for lag in range(level)]
         lags[0] |= {name: exact(part[depth]) for name, part in biases.items()}
-        layers.append(with_memory(*map(Layer, lags)))
+        layers.append(with_memory(*map(ExactLayer, lags)))
     output = ORNN.from_matrices(**weights, **biases, h0=h0, leak=0.5)(X)
     assert list(map(float, ExactORNN(layers, exact(h0), HALF)(exact(X)))) == output.tolist()
 

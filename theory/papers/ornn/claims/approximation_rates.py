@@ -57,8 +57,10 @@ eq_52 = Claim(
 
 def _diagonal_ridge() -> Values:
     t = sympy.Symbol("t", real=True)
-    ridge, v = t / (1 + t**2), sympy.Matrix([Rational(3, 5), Rational(4, 5)])
-    exact, truncated = sympy.eye(2) ** 2 / 4 * v, 0 * v
+    ridge = t / (1 + t**2)
+    v = sympy.Matrix([Rational(3, 5), Rational(4, 5)])
+    exact = sympy.eye(2) ** 2 / 4 * v
+    truncated = 0 * v
     extremes = (f.subs(t, at) for f in (ridge, ridge.diff(t)) for at in sympy.solve(f.diff(t), t))
     return {
         change: abs(ridge.subs(t, sum(exact)) - ridge.subs(t, sum(truncated))),

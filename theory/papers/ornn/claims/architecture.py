@@ -7,7 +7,7 @@ from sympy import Eq, Max
 
 from theory.claim import Claim, Example, Fault, Finding, Values
 from theory.papers.ornn.symbols import L, n
-from theory.papers.ornn.witnesses.exact_ornn import WEIGHTS, ExactORNN, Layer, with_memory
+from theory.papers.ornn.witnesses.exact_ornn import WEIGHTS, ExactLayer, ExactORNN, with_memory
 
 leak, y = sympy.symbols(r"\eta y", real=True)
 difference = sympy.Symbol(r"\Delta", nonnegative=True)
@@ -39,9 +39,9 @@ eq_13 = Claim(
 def _printed_lift() -> Values:
     """h_l = h_(l-2) against the block matrices as displayed, with the lower identities in all four."""
     depth = 2
-    layer = with_memory(Layer(), Layer({"A0": 1}))
+    layer = with_memory(ExactLayer(), ExactLayer({"A0": 1}))
     blocks = {name: [[lag.weight(name, 1)[0] for lag in layer.lags], [1, 0]] for name in WEIGHTS}
-    lifted = ExactORNN([Layer(blocks)] * depth, h0=[1, 0])(sympy.eye(2))
+    lifted = ExactORNN([ExactLayer(blocks)] * depth, h0=[1, 0])(sympy.eye(2))
     return {difference: abs(lifted[0] - ExactORNN([layer] * depth)(1)[0])}
 
 

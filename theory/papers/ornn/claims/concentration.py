@@ -25,7 +25,9 @@ def hoeffding(largest: sympy.Expr) -> sympy.Expr:
 
 def _one_pair() -> Values:
     problem = OneNeuron(Rational(1, 40), slope=2, inputs=(-Rational(1, 2), Rational(1, 2)))
-    network, pairs, accuracy = problem.network(b0=1), problem.pairs(noisy=True), 1
+    network = problem.network(b0=1)
+    pairs = problem.pairs(noisy=True)
+    accuracy = 1
     expected = problem.objective(network, pairs)
     off = [p for p, X, y in pairs if abs(problem.objective(network, [(1, X, y)]) - expected) > accuracy]
     return {**problem.constants(network), s: 1, delta: accuracy, miss: sum(off)}

@@ -45,7 +45,9 @@ eq_274 = eq_273.replace(
 
 
 def _cancellation() -> Values:
-    X, h, epsilon = sympy.eye(1), sympy.Matrix([-1]), 1
+    X = sympy.eye(1)
+    h = sympy.Matrix([-1])
+    epsilon = 1
     shifted = h.norm() / epsilon * X[0, 0] + (X * h)[0]
     return {entry: shifted, least: min(X.eigenvals()), gap: epsilon, data: h.norm()}
 

@@ -6,7 +6,7 @@ from sympy import Eq, Max, Rational
 from theory.claim import Claim, Example, Fault, Finding, Values
 from theory.papers.ornn.claims.architecture import leak
 from theory.papers.ornn.symbols import L, n
-from theory.papers.ornn.witnesses.exact_ornn import ExactORNN, Layer, norm
+from theory.papers.ornn.witnesses.exact_ornn import ExactLayer, ExactORNN, norm
 
 rank, degree, directions, regions = sympy.symbols(r"\rho d D N", integer=True, nonnegative=True)
 difference, size, initial = sympy.symbols(r"\Delta \|h_L\| \|h_0\|", nonnegative=True)
@@ -54,7 +54,8 @@ definition_2_3_sums = Claim(
 
 
 def _crossing_planes() -> Values:
-    polynomial, step = (X * E12 * X)[0, 1], sympy.Symbol("t")
+    polynomial = (X * E12 * X)[0, 1]
+    step = sympy.Symbol("t")
     lines = [
         unit for unit in (E11, E12, E21, E22) if polynomial.subs(dict(zip(X, step * unit, strict=True))) == 0
     ]
@@ -85,7 +86,7 @@ remark_8_manifold = Claim(
 
 def _touching_zero() -> Values:
     x = sympy.Symbol("x", real=True)
-    network = ExactORNN([Layer({"b0": -1, "B1": 1}), Layer({"B1": 1})], leak=1)
+    network = ExactORNN([ExactLayer({"b0": -1, "B1": 1}), ExactLayer({"B1": 1})], leak=1)
     argument = sympy.expand(x * network(x)[0])
     inactive = sympy.solveset(argument <= 0, x, sympy.Reals).interior
     return {p: Max(*(argument.subs(x, root) for root in sympy.real_roots(argument) if root in inactive))}
@@ -126,9 +127,11 @@ eq_83_repaired = Claim(
 
 
 def _scaled_columns() -> Values:
-    eta, h, bias = Rational(1, 2), sympy.Matrix([0, 1]), sympy.Matrix([0, -1])
+    eta = Rational(1, 2)
+    h = sympy.Matrix([0, 1])
+    bias = sympy.Matrix([0, -1])
     slopes = sympy.diag(*(1 if argument > 0 else eta for argument in bias + E12 * h))
-    output = ExactORNN([Layer({"b1": bias, "B1": E12})], h0=h, leak=eta)(sympy.eye(2))
+    output = ExactORNN([ExactLayer({"b1": bias, "B1": E12})], h0=h, leak=eta)(sympy.eye(2))
     return {difference: norm(output - (slopes * bias + E12 * slopes * h))}
 
 
@@ -164,7 +167,7 @@ eq_90_repaired = eq_90.replace(
 
 
 def _diagonal_network() -> Values:
-    network = ExactORNN([Layer({"A0": E21, "B0": E11}), Layer({"A0": E11, "B0": E22})], h0=[1, 0])
+    network = ExactORNN([ExactLayer({"A0": E21, "B0": E11}), ExactLayer({"A0": E11, "B0": E22})], h0=[1, 0])
     return {rank: linear_rank(network(X))}
 
 
@@ -200,7 +203,7 @@ theorem_2_4 = Claim(
 
 
 def _bias_alone() -> Values:
-    network = ExactORNN([Layer({"b0": 1})], h0=0)
+    network = ExactORNN([ExactLayer({"b0": 1})], h0=0)
     return {initial: norm(network.h0), size: norm(network(sympy.Symbol("x", real=True)))}
 
 

@@ -8,7 +8,7 @@ from theory.papers.ornn.claims import hidden_states as states
 from theory.papers.ornn.claims import regulariser as layer
 from theory.papers.ornn.claims.hidden_states import before, depth, input_norm, penalty, state
 from theory.papers.ornn.symbols import c0, growth, sharp_growth
-from theory.papers.ornn.witnesses.exact_ornn import ExactORNN, Layer, norm
+from theory.papers.ornn.witnesses.exact_ornn import ExactLayer, ExactORNN, norm
 
 quotient = Function("Lambda", nonnegative=True)
 earlier, later, of_product, a, b = sympy.symbols(r"\Lambda_{\ell-1} \Lambda_{\ell} q a b", nonnegative=True)
@@ -33,7 +33,8 @@ def _carrying(bound: sympy.Expr) -> Induction:
 
 def _between(net: ExactORNN, first: sympy.Expr, second: sympy.Expr) -> Values:
     """The quantities for a network of width 1 and two inputs. The recursion's are for its last layer."""
-    one, other = net.states(first), net.states(second)
+    one = net.states(first)
+    other = net.states(second)
     quotients = [norm(h - g) / norm(first - second) for h, g in zip(one, other, strict=True)]
     return {
         depth: len(net.layers),
@@ -50,7 +51,7 @@ def _between(net: ExactORNN, first: sympy.Expr, second: sympy.Expr) -> Values:
     }
 
 
-_TIMES_X = Layer({"B0": 1})
+_TIMES_X = ExactLayer({"B0": 1})
 
 lemma_3_2_recursion = Claim(
     "ornn.lemma-3.2.recursion",
@@ -68,7 +69,7 @@ lemma_3_2_recursion = Claim(
     witness=Example(
         "Width 1 and h0 = 1. The first layer has B0 = 1 and the second A0 = 1, so f(X) = X. The inputs are "
         "1 and 0.",
-        lambda: _between(ExactORNN([_TIMES_X, Layer({"A0": 1})]), sympy.S.One, sympy.S.Zero),
+        lambda: _between(ExactORNN([_TIMES_X, ExactLayer({"A0": 1})]), sympy.S.One, sympy.S.Zero),
     ),
     expect="refuted",
     finding=Finding(

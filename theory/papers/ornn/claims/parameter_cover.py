@@ -29,7 +29,7 @@ from theory.papers.ornn.setting import (
     start_size,
 )
 from theory.papers.ornn.symbols import L, R, c0, growth, m, n, sharp_growth
-from theory.papers.ornn.witnesses.exact_ornn import ExactORNN, Layer, norm
+from theory.papers.ornn.witnesses.exact_ornn import ExactLayer, ExactORNN, norm
 from theory.papers.ornn.witnesses.one_neuron import OneNeuron
 
 mesh = sympy.Symbol("rho", positive=True)
@@ -59,8 +59,8 @@ def _constants_need_centres() -> Values:
 
 
 def _one_layer_four_times() -> Values:
-    network = ExactORNN([Layer({"B0": 1})] * 4)
-    widest = Layer({"B0": 1, "b0": 1, "b1": 1}).fixed_size
+    network = ExactORNN([ExactLayer({"B0": 1})] * 4)
+    widest = ExactLayer({"B0": 1, "b0": 1, "b1": 1}).fixed_size
     near = Rational(9, 10)
     return {
         lipschitz: norm(network(1) - network(near)) / (1 - near),

@@ -67,7 +67,8 @@ def _steps_to_224() -> list[Instance]:
     bounds = (radius <= exp(t), t <= exp(t), exp(2 * radius) <= exp(2 * t))
     product = radius * t * exp(2 * radius) <= exp(4 * t)
     steps = [*(hint(bound, radius <= t) for bound in bounds), *multiplied(*bounds)]
-    lemma, whole = hint(product, radius <= t).replace(uses=steps), {t: radius + 2 * L}
+    lemma = hint(product, radius <= t).replace(uses=steps)
+    whole = {t: radius + 2 * L}
     return [lemma.at(whole), scaled(product.subs(whole), 12 * L * c0**L * Q / delta)]
 
 

@@ -5,21 +5,21 @@ from sympy import Abs, Eq, Function, Max, Min, Symbol, sqrt
 
 from theory.claim import Claim, Example, Fault, Finding, Induction, Instance
 from theory.papers.ornn.symbols import c0, m, n
-from theory.papers.ornn.witnesses.exact_ornn import WEIGHTS, ExactORNN, Layer, norm
+from theory.papers.ornn.witnesses.exact_ornn import WEIGHTS, ExactLayer, ExactORNN, norm
 
 pairs = Symbol("p", integer=True, nonnegative=True)
 largest = Symbol(r"\theta_{\max}", nonnegative=True)
 norms, penalty, roots, left, right = (Function(name, nonnegative=True) for name in ("N", "R", "S", "u", "v"))
 factor_lengths, root_sum = sympy.symbols("T S", nonnegative=True)
 weights, fixed, learned, biases, layer_penalty = sympy.symbols("W F r beta rho", nonnegative=True)
-squares, coordinate = Function("Q", real=True), Function("x", real=True)
+squares = Function("Q", real=True)
+coordinate = Function("x", real=True)
 
 IN_THETA = {"θ lies in Θ": largest <= 1}
 LARGEST = {largest: "the largest norm of a factor vector or a bias"}
 _PAIRS = {
-    norms(
-        pairs
-    ): "the summed operator norms of the matrices that the first p pairs of factor vectors make up",
+    norms(pairs): "the summed operator norms of the matrices that the first p pairs of factor vectors "
+    "make up",
     penalty(pairs): "half the summed norms of the vectors in those pairs",
 }
 _NO_PAIRS = {"no pairs give zero matrices": Eq(norms(0), 0), "no pairs give R = 0": Eq(penalty(0), 0)}
@@ -164,7 +164,7 @@ LAYER = {
 CONDITION_33 = {"c0 is at least 1": c0 >= 1, "(33)": fixed + biases <= c0}
 
 
-def _sizes(layer: Layer, bound: sympy.Expr) -> dict[sympy.Expr, sympy.Expr]:
+def _sizes(layer: ExactLayer, bound: sympy.Expr) -> dict[sympy.Expr, sympy.Expr]:
     """The quantities of one layer of width 1, with `bound` for c0."""
     bias_norms = sum(layer.bias_norms)
     return {
@@ -188,7 +188,7 @@ eq_33_theta = Claim(
     quantities={fixed: LAYER[fixed], biases: LAYER[biases], **LARGEST},
     witness=Example(
         "Width 1 and one residual layer with the fixed A0 = 1, c0 = 1, and the bias b0 = 1, which Θ allows.",
-        lambda: _sizes(Layer({"A0": 1, "b0": 1}), sympy.S.One),
+        lambda: _sizes(ExactLayer({"A0": 1, "b0": 1}), sympy.S.One),
     ),
     expect="refuted",
     finding=Finding(
@@ -240,7 +240,7 @@ eq_117 = Claim(
     quantities={**LAYER, **LARGEST},
     witness=Example(
         "Width 1, one layer, c0 = 1, the bias b0 = 1 and no other weight.",
-        lambda: _sizes(Layer({"b0": 1}), sympy.S.One),
+        lambda: _sizes(ExactLayer({"b0": 1}), sympy.S.One),
     ),
     rests_on=["ornn.eq-97"],
     expect="refuted",

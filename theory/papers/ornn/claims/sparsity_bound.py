@@ -15,7 +15,7 @@ from theory.papers.ornn.setting import (
     fixed_size,
 )
 from theory.papers.ornn.symbols import L, R, c0, sharp_growth
-from theory.papers.ornn.witnesses.exact_ornn import Layer
+from theory.papers.ornn.witnesses.exact_ornn import ExactLayer
 from theory.papers.ornn.witnesses.one_neuron import OneNeuron
 
 nonzero = sympy.Symbol(r"\mathcal{N}_1", integer=True, nonnegative=True)
@@ -36,7 +36,9 @@ CAUCHY_SCHWARZ = resistance <= 2 * sqrt(empirical_loss) * sensitivity
 
 
 def _unlucky_sample() -> Values:
-    half, tenth, rare = Rational(1, 2), Rational(1, 10), Rational(1, 3600)
+    half = Rational(1, 2)
+    tenth = Rational(1, 10)
+    rare = Rational(1, 3600)
     problem = OneNeuron(tenth, slope=4, fixed={"B0": 4}, noise={-half: rare, 0: 1 - 2 * rare, half: rare})
     values = problem.constants(problem.network())
     cap = script_R0.subs(values)
@@ -53,7 +55,7 @@ def _unlucky_sample() -> Values:
 
 def _shrink_one_vector() -> Values:
     length = sympy.Symbol("t", positive=True)
-    return {shrink_rate: -Layer(learned={"A0": [(length, 1)]}).regulariser.diff(length)}
+    return {shrink_rate: -ExactLayer(learned={"A0": [(length, 1)]}).regulariser.diff(length)}
 
 
 UNLUCKY = (

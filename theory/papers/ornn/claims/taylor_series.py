@@ -5,7 +5,7 @@ from sympy import Eq, Rational, log
 
 from theory.claim import Claim, Example, Fault, Finding, Values
 from theory.papers.ornn.network_size import r
-from theory.papers.ornn.witnesses.exact_ornn import ExactORNN, Layer, norm, with_memory
+from theory.papers.ornn.witnesses.exact_ornn import ExactLayer, ExactORNN, norm, with_memory
 
 z = sympy.Symbol("z")
 j = sympy.Symbol("j", integer=True, nonnegative=True)
@@ -22,7 +22,9 @@ remainder_bound = (1 + r) ** -degree / r
 
 
 def _printed_cauchy_integral() -> Values:
-    angle, q, X = sympy.Symbol("t", real=True), sympy.Integer(1), 0
+    angle = sympy.Symbol("t", real=True)
+    q = sympy.Integer(1)
+    X = 0
     circle = sympy.exp(sympy.I * angle)
     along = (q / (X - z)).subs(z, circle) * circle.diff(angle)
     total = sympy.integrate(along, (angle, 0, 2 * sympy.pi)) / (2 * sympy.pi * sympy.I)
@@ -207,7 +209,8 @@ eq_49 = Claim(
 
 
 def _row_against_column() -> Values:
-    polynomial, v = sympy.Matrix([[0, 1], [0, 0]]) / 2, sympy.Matrix([1, 0])
+    polynomial = sympy.Matrix([[0, 1], [0, 0]]) / 2
+    v = sympy.Matrix([1, 0])
     return {difference: norm(polynomial.T * v - polynomial * v)}
 
 
@@ -243,10 +246,10 @@ eq_50_repaired = eq_50.replace(
 def _last_state_of_recursion() -> Values:
     a = (0, Rational(1, 2))
     X = v = 1
-    layers = [Layer({"b0": v})]
+    layers = [ExactLayer({"b0": v})]
     for a_j in a:
-        layers.append(with_memory(Layer({"A0": a_j}), Layer({"A0": 1})))  # the next partial sum
-        layers.append(with_memory(Layer(), Layer({"B0": 1})))  # the next power of X
+        layers.append(with_memory(ExactLayer({"A0": a_j}), ExactLayer({"A0": 1})))  # the next partial sum
+        layers.append(with_memory(ExactLayer(), ExactLayer({"B0": 1})))  # the next power of X
     wanted = sum(a_j * X**power * v for power, a_j in enumerate(a))
     last_power = len(a) - 1
     state = ExactORNN(layers, h0=0).states(X)[2 * last_power + 3]

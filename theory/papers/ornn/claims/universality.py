@@ -6,7 +6,7 @@ from sympy import Eq, Max
 from theory.claim import Claim, Example, Fault, Finding, Values
 from theory.papers.ornn.network_size import accuracy
 from theory.papers.ornn.symbols import n
-from theory.papers.ornn.witnesses.exact_ornn import ExactORNN, Layer, with_memory
+from theory.papers.ornn.witnesses.exact_ornn import ExactLayer, ExactORNN, with_memory
 
 x = sympy.Symbol("x", real=True)
 level, width = sympy.symbols("K W", integer=True, positive=True)
@@ -14,7 +14,10 @@ error, difference, distance, curvature = sympy.symbols(r"E \Delta d \kappa", non
 
 
 def _negative_output_weight() -> Values:
-    a, b, c, X = 1, -1, 0, 1
+    a = 1
+    b = -1
+    c = 0
+    X = 1
     return {difference: abs(b * Max(c + a * X, 0) - Max(b * c + b * a * X, 0))}
 
 
@@ -60,8 +63,8 @@ eq_65_repaired = eq_65.replace(
 
 def _listed_parameters() -> Values:
     """One block for relu(x), with level 3 and the output weight 1 on both lags below the level."""
-    running_sum = with_memory(Layer({"A1": 1}), Layer({"A1": 1}), Layer({"A0": 1}))
-    block = ExactORNN([Layer({"b0": 1}), Layer({"B0": 1}), running_sum], h0=0)
+    running_sum = with_memory(ExactLayer({"A1": 1}), ExactLayer({"A1": 1}), ExactLayer({"A0": 1}))
+    block = ExactORNN([ExactLayer({"b0": 1}), ExactLayer({"B0": 1}), running_sum], h0=0)
     X = 0
     return {difference: abs(block(X)[0] - Max(X, 0))}
 
@@ -162,7 +165,7 @@ remark_7_repaired = Claim(
 
 
 def _negated_rectifier() -> Values:
-    negated = -ExactORNN([Layer({"B1": 1})])(1)[0]
+    negated = -ExactORNN([ExactLayer({"B1": 1})])(1)[0]
     return {difference: Max(0, -negated)}
 
 
@@ -202,7 +205,7 @@ remark_7_subspace_repaired = remark_7_subspace.replace(
 
 
 def _square() -> Values:
-    square = ExactORNN([Layer({"b0": 1}), *[Layer(learned={"B0": [(1, 1)]})] * 2], h0=0)
+    square = ExactORNN([ExactLayer({"b0": 1}), *[ExactLayer(learned={"B0": [(1, 1)]})] * 2], h0=0)
     return {curvature: abs(square(x)[0].diff(x, 2))}
 
 

@@ -63,12 +63,13 @@ eq_115 = Claim(
     expect="proved",
 )
 
+_in_an_earlier_layer = states.gain * derivative(depth)
+_in_this_layer = partner * Max(1, Max(1, input_norm) * state(depth))
 _STEP = {
     **states.STATE_STEP,
-    f"{_PROPAGATES}: the vector is in an earlier layer, or in this one as in (115) and (120)": derivative(
-        depth + 1
-    )
-    <= Max(states.gain * derivative(depth), partner * Max(1, Max(1, input_norm) * state(depth))),
+    f"{_PROPAGATES}: the vector is in an earlier layer, or in this one as in (115) and (120)": (
+        derivative(depth + 1) <= Max(_in_an_earlier_layer, _in_this_layer)
+    ),
 }
 
 
@@ -87,9 +88,8 @@ eq_119 = Claim(
     "partner, and that in a bias at most c0^L e^R.",
     source="(119), (120)",
     quantities={
-        derivative(
-            depth
-        ): "the local Lipschitz constant of the state after L layers in one vector of weights",
+        derivative(depth): "the local Lipschitz constant of the state after L layers in one vector of "
+        "weights",
         **_PARTNER,
         **states.QUANTITIES,
     },

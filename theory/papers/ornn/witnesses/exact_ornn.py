@@ -22,10 +22,10 @@ def norm(entries: Any) -> sympy.Expr:
 
 
 @dataclass(frozen=True)
-class Layer:
+class ExactLayer:
     """One layer. `fixed` holds matrices and biases by name, and `learned` the pairs (u, v) of (31)-(32).
 
-    Whatever is not named is zero: `Layer({"B0": 1}, {"A1": [(1, 2)]})` has n = 1, B0 = 1 and A1 = 2.
+    Whatever is not named is zero: `ExactLayer({"B0": 1}, {"A1": [(1, 2)]})` has n = 1, B0 = 1 and A1 = 2.
 
     These weights act on the last state. In a general network, `earlier` holds those for the states before
     it, the nearest first; see `with_memory`.
@@ -33,7 +33,7 @@ class Layer:
 
     fixed: Mapping[str, Any] = field(default_factory=dict)
     learned: Mapping[str, Sequence[tuple[Any, Any]]] = field(default_factory=dict)
-    earlier: Sequence["Layer"] = ()
+    earlier: Sequence["ExactLayer"] = ()
 
     def __post_init__(self) -> None:
         unknown = (set(self.fixed) - {*WEIGHTS, *BIASES}) | (set(self.learned) - set(WEIGHTS))
@@ -41,7 +41,7 @@ class Layer:
             raise ValueError(f"a layer has no part named {sorted(unknown)}")
 
     @property
-    def lags(self) -> list["Layer"]:
+    def lags(self) -> list["ExactLayer"]:
         """The weights for each state that the layer reads, from the last one backwards."""
         return [self, *self.earlier]
 
@@ -87,7 +87,7 @@ class Layer:
         return sympy.Add(*(norm(part) for lag in self.lags for part in lag.fixed.values()))
 
 
-def with_memory(last: Layer, *earlier: Layer) -> Layer:
+def with_memory(last: ExactLayer, *earlier: ExactLayer) -> ExactLayer:
     """A layer of a general network, from its weights for the last state, the one before, and so on."""
     return replace(last, earlier=earlier)
 
@@ -96,7 +96,7 @@ def with_memory(last: Layer, *earlier: Layer) -> Layer:
 class ExactORNN:
     """The layers, the initial state, and the slope of the activation below zero."""
 
-    layers: Sequence[Layer]
+    layers: Sequence[ExactLayer]
     h0: Any = 1
     leak: Any = 0
 

@@ -14,7 +14,7 @@ from theory.claim import Values
 from theory.papers.ornn.constants import R0, alpha, eps0, sigma
 from theory.papers.ornn.setting import fixed_size, reference_size, start_size
 from theory.papers.ornn.symbols import L, c0, m, n
-from theory.papers.ornn.witnesses.exact_ornn import ExactORNN, Layer, norm
+from theory.papers.ornn.witnesses.exact_ornn import ExactLayer, ExactORNN, norm
 
 Pairs = Sequence[tuple[Any, Any, Any]]
 """Rows of (probability, input, target)."""
@@ -44,14 +44,15 @@ class OneNeuron:
 
     def network(self, b0: Any = 0, b1: Any = 0, **factors: tuple[Any, Any]) -> ExactORNN:
         learned = {name: [pair] for name, pair in factors.items()}
-        return ExactORNN([Layer({**self.fixed, "b0": b0, "b1": b1}, learned)])
+        return ExactORNN([ExactLayer({**self.fixed, "b0": b0, "b1": b1}, learned)])
 
     def pairs(self, *, noisy: bool) -> Pairs:
         """The distribution tau, or tau_0."""
+        noise = self.noise if noisy else {0: 1}
         return [
             (sympy.S(probability) / len(self.inputs), X + error, self.offset + self.slope * X)
             for X in self.inputs
-            for error, probability in (self.noise if noisy else {0: 1}).items()
+            for error, probability in noise.items()
         ]
 
     def output(self, network: ExactORNN, X: Any) -> sympy.Expr:
@@ -68,7 +69,8 @@ class OneNeuron:
 
         def extreme(side: int) -> sympy.Expr:
             weight = side * sympy.Min(1, cap**2)
-            plain, with_input = (weight, 1), (weight, sympy.sign(X))
+            plain = (weight, 1)
+            with_input = (weight, sympy.sign(X))
             return self.output(self.network(side, side, A0=plain, A1=plain, B0=with_input, B1=with_input), X)
 
         return extreme(-1), extreme(1)

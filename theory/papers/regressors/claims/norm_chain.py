@@ -44,7 +44,8 @@ chain_rule = Claim(
 
 
 def _silu_layer() -> Values:
-    y, weight = sympy.Symbol("y"), sympy.Integer(1)
+    y = sympy.Symbol("y")
+    weight = sympy.Integer(1)
     output = weight * y / (1 + sympy.exp(-weight * y))
     return {jacobian_norm: output.diff(y).subs(y, 2), weight_norm: weight}
 
@@ -102,7 +103,8 @@ def _product_bound(
     id: str, small: tuple[sympy.Function, ...], large: tuple[sympy.Function, ...], step: str
 ) -> Claim:
     """The claim that a product stays below another, factor by factor. Each is (factor, product)."""
-    (low, lows), (high, highs) = small, large
+    low, lows = small
+    high, highs = large
     return Claim(
         id,
         lows(d) <= highs(d),
@@ -149,7 +151,9 @@ norm_chain_frobenius = _product_bound(
 
 
 def _flat_at_both_ends() -> Values:
-    net, first, second = Regressor([([[1]], [0]), ([[-1]], [1]), ([[1]], [0])]), -1, 2
+    net = Regressor([([[1]], [0]), ([[-1]], [1]), ([[1]], [0])])
+    first = -1
+    second = 2
     steeper = max(net.jacobian_product(first), net.jacobian_product(second))
     return {dout: abs(net(first) - net(second)), dy: abs(first - second), P: steeper}
 

@@ -30,7 +30,9 @@ class Regressor:
         product = spectral_norm(sympy.Matrix(self.layers[-1][0]))
         for (rows, _), inner in zip(self.layers, hidden, strict=False):
             active = [row for row, value in zip(rows, inner, strict=True) if value > 0]
-            product *= spectral_norm(sympy.Matrix(active)) if active else 0
+            if not active:
+                return sympy.S.Zero
+            product *= spectral_norm(sympy.Matrix(active))
         return product
 
     def _preactivations(self, y: Number) -> Iterator[list[Number]]:

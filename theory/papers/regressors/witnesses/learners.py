@@ -22,8 +22,10 @@ _EVERY_SAMPLE = (
 
 @cache
 def _memorise() -> Values:
-    spacing, noise = Fraction(1, 1000), Fraction(1, 20)
-    signals, inputs = [0, 1], [step * spacing for step in range(-50, 50)]
+    spacing = Fraction(1, 1000)
+    noise = Fraction(1, 20)
+    signals = [0, 1]
+    inputs = [step * spacing for step in range(-50, 50)]
     training = [(0, y) for y in inputs[::5]]
     net = memoriser([y for _, y in training], spacing)
     outputs = {y: net(y) for y in inputs}
@@ -43,13 +45,15 @@ def _memorise() -> Values:
 
 
 def _memorise_inverse_problem() -> Values:
-    values, noise = dict(_memorise()), _memorise()[psi] / 2
+    values = dict(_memorise())
+    noise = _memorise()[psi] / 2
     del values[psi]
     return {**values, L: 0, eta: noise, delta: noise, K: metric_spaces.least_cover([(0,), (1,)], noise / 2)}
 
 
 def _zero_network(power: int) -> Values:
-    net, diameter = Regressor([([[0]], [0])]), 10
+    net = Regressor([([[0]], [0])])
+    diameter = 10
     cells = metric_spaces.partition([(x, 0) for x in (0, 5, 10)], [(5, 0)], Fraction(diameter, 2))
     measured = metric_spaces.robustness(cells, [(0, 0)], lambda pair: abs(pair[0] - net(pair[1])) ** power)
     return {epsilon: measured, P: net.jacobian_product(0), psi: diameter}
