@@ -58,3 +58,14 @@ def test_a_users_suite(tmp_path):
         "mine": "refuted",
         "mine (2)": "proved",
     }
+
+
+def test_a_users_page_is_kept_and_fails_a_suite_that_passed(tmp_path):
+    suite = SUITE.partition("test_draft =")[0] + "def test_c(): assert_claim(Claim('c', x**2 + 1 >= 2 * x))"
+    (tmp_path / "test_mine.py").write_text(suite)
+    (page := tmp_path / "out" / "claims" / "c.md").parent.mkdir(parents=True)
+    page.write_text("mine")
+    command = [sys.executable, "-m", "pytest", "--lemmacheck-report", "out"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode != 0 and "1 passed" in run.stdout and "would be lost" in run.stdout
+    assert page.read_text() == "mine"
