@@ -13,13 +13,14 @@ from machine import processor
 
 import nets
 import numerics
-from lemmacheck.certification.losses import Loss, Region
 from lemmacheck.markdown import table
 from numerics.files import write_atomically
 from numerics.lipschitz_bounds import recheck
-from numerics.lipschitz_bounds.ornn import weights, witness
+from numerics.lipschitz_bounds.ornn import steep_points
+from numerics.lipschitz_bounds.ornn.upper import coefficients
 from numerics.problems import inversion
 from numerics.risk import METHODS
+from numerics.risk.losses import Loss, ValueRange
 
 N, DEPTH, STEPS = 16, 8, 800
 TRAINING, HELD_OUT, TEST = 10_000, 10_000, 30_000
@@ -51,21 +52,30 @@ def trained(pairs, rank, decay, alpha):
     return net.requires_grad_(False)
 
 
+def largest_output(read):
+    """The largest |f| that an ascent over the unit ball finds."""
+    Y = steep_points.starts(read, torch.Generator().manual_seed(0))
+    for step in range(steep_points.STEPS):
+        (towards,) = torch.autograd.grad(read.run(Y.requires_grad_()).norm(dim=-1).sum(), Y)
+        Y = steep_points.advance(Y.detach(), towards, 1 - step / steep_points.STEPS)
+    return float(read.run(Y).norm(dim=-1).max())
+
+
 def lipschitz_row(net, seconds):
     start = time.process_time()
     bracket = numerics.lipschitz(net, (N, N), seconds)
     searched = time.process_time()
     recheck(net, bracket.certificate)
     times = [round(searched - start, 1), round(time.process_time() - searched, 2)]
-    read = weights.read(weights.float64_copy(net), torch.zeros(N, N).double(), 1.0)
-    largest = float(read.run(witness.largest_output(read)).norm())
+    read = coefficients.read(coefficients.checked_copy(net), torch.zeros(N, N).double(), 1.0)
+    largest = largest_output(read)
     methods = ("norms", "ellipsoids", "all layers jointly")
     ratios = [bracket.bounds.get(method, float("nan")) / bracket.lower for method in methods]
     return [bracket.lower, bracket.upper, *ratios, bracket.certificate.metadata["supremum"] / largest, *times]
 
 
 def risk_row(net, X, y, radius):
-    loss = Loss.fixed("squared", None, Region(radius), N)
+    loss = Loss.fixed("squared", None, ValueRange(radius), N)
     held_out, test = loss.unclipped(net(X), y.double()).split([HELD_OUT, TEST])
     risk = float(test.mean())
     ratios = [numerics.risk_bound(held_out, loss.maximum, method=method) / risk for method in METHODS]

@@ -47,12 +47,29 @@ def repeated_gaps(
     steps: int = 300,
     seed: int = 0,
 ) -> Gaps:
-    """Train from `start` on `repeats` independent sets of each size, drawn with replacement from (X, y)."""
+    """Train from `start` on `repeats` independent sets of each size, drawn with replacement from (X, y).
+
+    Args:
+        start: the network that every run begins with.
+        X: the inputs of the distribution, (pairs, n, n).
+        y: their targets, (pairs, n).
+        sizes: those of the training sets.
+        alpha: the weight of the penalty R.
+        cap: a limit on R.
+        repeats: the training sets of each size.
+        steps: those of each run.
+        seed: seeds the draws.
+
+    >>> X = torch.eye(2) * torch.linspace(0, 1, 9)[:, None, None]
+    >>> repeated_gaps(ORNN(2, 1), X, X.sum(-1), [5, 50], alpha=0.01, repeats=3, steps=5).gap.shape
+    torch.Size([2, 3])
+    """
     if len(sizes) == 0 or not all(1 <= size <= LARGEST_SIZE and size == int(size) for size in sizes):
         raise ValueError(f"sizes must be whole numbers from 1 to 2^63 - 1, got {sizes}")
     if repeats < 1 or len(X) == 0:
         raise ValueError(f"need at least one repeat and one pair, got {repeats} and {len(X)}")
-    generator, uniform = np.random.default_rng(seed), np.full(len(X), 1 / len(X))
+    generator = np.random.default_rng(seed)
+    uniform = np.full(len(X), 1 / len(X))
     counts = [generator.multinomial(int(size), uniform, repeats) for size in sizes]
     weights = torch.from_numpy(np.vstack([*counts, uniform]))
     fits = minimise(start, X, y, alpha=alpha, cap=cap, weights=weights, steps=steps)

@@ -9,6 +9,9 @@ from torch import Tensor, nn
 from nets.mlp import MLP
 from numerics.devices import cpu_float64
 
+# The Jacobians of a batch are formed in pieces of this many entries.
+_PIECE_ENTRIES = 2**22
+
 
 @dataclass(frozen=True)
 class NormChain:
@@ -29,7 +32,8 @@ def layer_jacobians(net: MLP, y: Tensor) -> Iterator[Tensor]:
     if y.ndim != 2 or y.shape[1] != net.widths[0]:
         raise ValueError(f"y must have shape (batch, {net.widths[0]}), not {tuple(y.shape)}")
     state = y.detach()
-    for linear, activation in zip(net.linears, [*net.layers, nn.Identity()][1::2], strict=True):
+    activations = [*net.layers, nn.Identity()][1::2]
+    for linear, activation in zip(net.linears, activations, strict=True):
         with torch.enable_grad():
             inner = linear(state).detach().requires_grad_()
             state = activation(inner.clone())
@@ -46,9 +50,18 @@ def network_jacobian(net: MLP, y: Tensor) -> Tensor:
 
 
 def norm_chain(net: MLP, y: Tensor) -> NormChain:
-    """The four norms at the inputs y (batch, Ny). Each input costs one SVD for each layer."""
-    network, layers = [], []
-    for part in y.split(max(1, 2**22 // max(net.widths) ** 2)):
+    """The four norms at the inputs y (batch, Ny). Each input costs one SVD for each layer.
+
+    >>> net = MLP([1, 1, 1])
+    >>> for linear in net.linears:
+    ...     linear.weight.data, linear.bias.data = torch.tensor([[2.0]]), torch.zeros(1)
+    >>> chain = norm_chain(net, torch.tensor([[-1.0], [1.0]]))
+    >>> chain.network.tolist(), chain.spectral
+    ([0.0, 4.0], 4.0)
+    """
+    network = []
+    layers = []
+    for part in y.split(max(1, _PIECE_ENTRIES // max(net.widths) ** 2)):
         network.append(_spectral(network_jacobian(net, part)))
         layers.append(torch.stack([_spectral(jacobian) for jacobian in layer_jacobians(net, part)]).prod(0))
     weights = [cpu_float64(linear.weight, "a weight") for linear in net.linears]
@@ -73,14 +86,24 @@ def kinks(net: MLP, start: Tensor, end: Tensor) -> Tensor:
         if not isinstance(activation, nn.ReLU | nn.LeakyReLU):
             raise ValueError(f"kinks needs ReLU or LeakyReLU activations, not {activation}")
         inner = net.layers[:index](torch.lerp(start, end, times[:, None]))
-        before, after = inner[:-1], inner[1:]
+        before = inner[:-1]
+        after = inner[1:]
         crossings = torch.lerp(times[:-1, None], times[1:, None], before / (before - after))
         times = torch.cat([times, crossings[before * after < 0]]).unique()
     return torch.lerp(start, end, times[:, None])
 
 
 def chain_on_segment(net: MLP, start: Tensor, end: Tensor) -> NormChain:
-    """The norms on each linear piece of a ReLU network between two inputs: their maxima are the suprema."""
+    """The norms on each linear piece of a ReLU network between the inputs `start` and `end`, each (Ny,).
+
+    Their maxima are the suprema on the segment.
+
+    >>> net = MLP([1, 1, 1])
+    >>> for linear in net.linears:
+    ...     linear.weight.data, linear.bias.data = torch.tensor([[2.0]]), torch.zeros(1)
+    >>> chain_on_segment(net, torch.tensor([-1.0]), torch.tensor([3.0])).network.tolist()
+    [0.0, 4.0]
+    """
     points = kinks(net, start, end)
     return norm_chain(net, (points[:-1] + points[1:]) / 2)
 

@@ -13,6 +13,8 @@ from nets.constructions.rewriting import weights_by_lag
 from numerics.devices import cpu_float64
 
 MAX_MONOMIALS = 50_000
+# A plane's points are labelled this many at a time.
+_PIECE = 8192
 
 
 def polynomial_at(net: ORNN, X: Tensor) -> list[sympy.Poly]:
@@ -20,6 +22,14 @@ def polynomial_at(net: ORNN, X: Tensor) -> list[sympy.Poly]:
 
     Every weight is read as the rational number that it is, so the coefficients are exact. The signs at X are
     found in floating point: within rounding of a boundary, the result may belong to the neighbouring region.
+
+    Args:
+        net: of width n.
+        X: one matrix (n, n).
+
+    >>> net = ORNN.from_matrices(B1=torch.ones(2, 1, 1), h0=torch.ones(1))  # relu(x relu(x))
+    >>> polynomial_at(net, torch.tensor([[3.0]]))[0].as_expr()
+    x_0_0**2
     """
     n = net.n
     if X.shape != (n, n):
@@ -33,7 +43,8 @@ def polynomial_at(net: ORNN, X: Tensor) -> list[sympy.Poly]:
     rational = np.frompyfunc(lambda number: ring(sympy.Rational(number)), 1, 1)
     weights = {name: cpu_float64(part, name) for name, part in weights_by_lag(net).items()}
     exact = {name: rational(part.numpy(force=True)) for name, part in weights.items()}
-    matrix, states = np.fromiter(entries, object).reshape(n, n), [exact["h0"]]
+    matrix = np.fromiter(entries, object).reshape(n, n)
+    states = [exact["h0"]]
     for layer, signs in enumerate(activation_pattern(net, X).tolist()):
         sums = [exact["b0"][layer], exact["b1"][layer]]
         for lag, h in enumerate(states[::-1][: net.level]):
@@ -52,6 +63,18 @@ def slice_regions(
 
     Returns integers from 0 up, (resolution, resolution), with t = 1 in the top row. The number of labels is a
     lower bound on the number of patterns in the plane, since a region can lie between the points.
+
+    Args:
+        net: of width n.
+        origin: the plane's middle, (n, n).
+        across: its horizontal direction, (n, n).
+        up: its vertical direction, (n, n).
+        resolution: the points along each side.
+
+    >>> net = ORNN.from_matrices(B1=torch.ones(1, 1, 1), h0=torch.ones(1))  # relu(x)
+    >>> zero, one = torch.zeros(1, 1), torch.ones(1, 1)
+    >>> slice_regions(net, zero, one, zero, resolution=2).tolist()
+    [[0, 1], [0, 1]]
     """
     if not hasattr(resolution, "__index__") or resolution < 1:
         raise ValueError(f"resolution must be a positive integer, got {resolution!r}")
@@ -59,7 +82,7 @@ def slice_regions(
         :, None, None
     ]
     plane = origin + steps * across + steps.flip(0)[:, None] * up
-    patterns = torch.cat([activation_pattern(net, rows) for rows in plane.flatten(0, 1).split(8192)])
+    patterns = torch.cat([activation_pattern(net, rows) for rows in plane.flatten(0, 1).split(_PIECE)])
     packed = np.packbits(patterns.flatten(1).numpy(force=True), axis=1)
     _, labels = np.unique(packed.view(f"V{packed.shape[1]}"), return_inverse=True)
     return labels.reshape(resolution, resolution)

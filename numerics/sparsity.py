@@ -13,7 +13,10 @@ from nets.ensemble import Ensemble, flatten
 from nets.proximal import Fits, minimise
 from numerics.devices import check_copy, cpu_float64
 
+# The step of a difference quotient: about the root of float64's precision.
 NUDGE = 1e-7
+# The fit without the penalty takes one step in this many.
+_WARM_UP_RATIO = 4
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,22 @@ def sparsity_path(
     cap: float | Sequence[float] = math.inf,
     steps: int = 1000,
 ) -> Fits:
-    """One network for each alpha, each started from a short fit of `net` without the penalty."""
-    dense = minimise(net, X, y, alpha=0, steps=steps // 4)
+    """One network for each alpha, each started from a short fit of `net` without the penalty.
+
+    Args:
+        net: the start, of width n. It is left unchanged.
+        X: the inputs, (pairs, n, n).
+        y: the targets, (pairs, n).
+        alphas: the weights of the penalty R.
+        cap: a limit on R, for all networks or for each.
+        steps: those of each fit.
+
+    >>> X = torch.eye(2) * torch.linspace(0, 1, 9)[:, None, None]
+    >>> fits = sparsity_path(ORNN(2, 1), X, X.sum(-1), [1e-3, 100], steps=40)
+    >>> fits.penalty.shape, fits.network(1).n
+    (torch.Size([2]), 2)
+    """
+    dense = minimise(net, X, y, alpha=0, steps=steps // _WARM_UP_RATIO)
     return minimise(dense.network(), X, y, alpha=alphas, cap=cap, steps=steps)
 
 
@@ -57,14 +74,25 @@ def cross_validate(
     steps: int = 1000,
     seed: int = 0,
 ) -> CrossValidation:
-    """Train as `sparsity_path` does with each fold left out, and measure the error on that fold."""
+    """Train as `sparsity_path` does with each fold left out, and measure the error on that fold.
+
+    Args:
+        net, X, y, alphas, steps: as for `sparsity_path`.
+        folds: from 2 to the number of pairs.
+        seed: seeds the division into folds.
+
+    >>> X = torch.eye(2) * torch.linspace(0, 1, 9)[:, None, None]
+    >>> cross_validate(ORNN(2, 1), X, X.sum(-1), [1e-3, 100], folds=3, steps=8).errors.shape
+    torch.Size([3, 2])
+    """
     if not 2 <= folds <= len(X):
         raise ValueError(f"folds must be between 2 and the number of pairs, {len(X)}; got {folds}")
     if len(alphas) == 0:
         raise ValueError("give at least one alpha to compare")
-    fold_of = torch.randperm(len(X), generator=torch.Generator().manual_seed(seed), device="cpu") % folds
+    generator = torch.Generator().manual_seed(seed)
+    fold_of = torch.randperm(len(X), generator=generator, device="cpu") % folds
     held_out = (fold_of == torch.arange(folds, device="cpu")[:, None]).to(X.device)
-    dense = minimise(net, X, y, alpha=0, weights=~held_out, steps=steps // 4)
+    dense = minimise(net, X, y, alpha=0, weights=~held_out, steps=steps // _WARM_UP_RATIO)
     starts = [start for start in map(dense.network, range(folds)) for _ in alphas]
     held_out = held_out.repeat_interleave(len(alphas), 0)
     fits = minimise(starts, X, y, alpha=list(alphas) * folds, weights=~held_out, steps=steps)
@@ -77,6 +105,14 @@ def shrink_rates(net: ORNN, X: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
 
     These are one-sided differences in float64 on the CPU, so they have a meaning on a kink. At a local
     minimiser, each rise is at least alpha/2.
+
+    Args:
+        net, X, y: as for `sparsity_path`.
+
+    >>> X = torch.eye(2) * torch.linspace(0, 1, 9)[:, None, None]
+    >>> rises, moves = shrink_rates(ORNN(2, 1, rank=1), X, X.sum(-1))
+    >>> rises.shape, moves.shape  # two vectors for each of four matrices
+    (torch.Size([8]), torch.Size([8]))
     """
     precise = copy.deepcopy(net).cpu().double()
     vectors = flatten(precise)

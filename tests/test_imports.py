@@ -54,7 +54,17 @@ def imports(node):
         yield from imports(child)
 
 
-@pytest.mark.parametrize("folder", ["lemmacheck", "numerics/probing", "numerics/probes", "theory/papers"])
+@pytest.mark.parametrize(
+    "folder",
+    [
+        "lemmacheck",
+        "numerics/lipschitz_bounds",
+        "numerics/loading",
+        "numerics/probing",
+        "numerics/probes",
+        "theory/papers",
+    ],
+)
 def test_no_modules_import_each_other(folder):
     graph = {}
     for path in (ROOT / folder).rglob("*.py"):

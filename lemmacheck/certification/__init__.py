@@ -1,1 +1,1 @@
-"""Certifying a model from its files: loading it, bounding its risk, the report and the saved certificate."""
+"""The steps of `lemmacheck certify` and `recheck`, their report, and the saved certificate."""

@@ -2,7 +2,8 @@
 
 from enum import StrEnum
 
-from lemmacheck.certification.sources.loaded import Loaded
+from numerics.loading.arrays import listed
+from numerics.loading.loaded import Loaded
 
 AT_ZERO = "with the missing biases at zero"
 
@@ -24,6 +25,17 @@ class Biases(StrEnum):
         if proved_for_any or not loaded.lacks_inner_biases:
             return Biases.ANY
         return Biases.ASSUMED_ZERO
+
+    def notes(self, loaded: Loaded) -> list[str]:
+        """What the report says of them."""
+        if self is Biases.GIVEN:
+            return []
+        meaning = {
+            Biases.ANY: "The upper bound holds whatever they are. If they are zero, give --zero-biases.",
+            Biases.ZERO: "They are zero, as --zero-biases said.",
+            Biases.ASSUMED_ZERO: "The certificate takes them as zero, and others may raise the constant.",
+        }
+        return [f"There are no biases for {listed(loaded.missing_biases)}. {meaning[self]}"]
 
     @property
     def of_upper(self) -> str:

@@ -5,54 +5,64 @@ import json
 import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor, nn
 
-from lemmacheck.certification.archives import read_npz, real_tensor
 from lemmacheck.certification.biases import Biases
-from lemmacheck.certification.domain import Domain
-from lemmacheck.certification.generalisation import Evaluation, Risk, RiskOptions
-from lemmacheck.certification.losses import Region
-from lemmacheck.certification.pairs import Pairs
 from numerics.files import write_atomically
-from numerics.lipschitz_bounds import Certificate, InvalidCertificate, recheck
-from numerics.lipschitz_bounds.capture import Replica, checked_shape
-from numerics.lipschitz_bounds.witness import length
+from numerics.lipschitz_bounds import Certificate, InvalidCertificate
+from numerics.lipschitz_bounds.capture.replica import Replica
+from numerics.lipschitz_bounds.core.outward import length
+from numerics.lipschitz_bounds.kinds import scope_of
+from numerics.loading.arrays import read_arrays, real_tensor
+from numerics.loading.pairs import Pairs
+from numerics.risk.generalisation import Evaluation, Risk, RiskOptions
+from numerics.risk.losses import ValueRange
 
+CERTIFICATE = "certificate.npz"
 # A file takes the second format only if its model lacks biases, which a reader of the first would misread.
 FORMAT = 1
 BIASES_FORMAT = 2
 _PROOF = "proof_"
 # How far another machine's rounding may move a replayed quotient, and a loss computed in float32.
-_QUOTIENT_AGREEMENT, _RISK_AGREEMENT = 1e-6, 1e-4
+_QUOTIENT_AGREEMENT = 1e-6
+_RISK_AGREEMENT = 1e-4
+
+
+class HeldOut(NamedTuple):
+    """A bound on the risk from held-out pairs, with the options that define it."""
+
+    upper: float
+    options: RiskOptions
 
 
 @dataclass(frozen=True)
 class Saved:
-    """A bracket's evidence. `chain` has the options that a weight chain was read with.
-
-    `risk` is the held-out bound with the options that define it, if there is one.
-    """
+    """A bracket's evidence. `chain` has the options that a chain of weights was read with."""
 
     proof: Certificate
     lower: float
     witness: Tensor
     chain: dict[str, str | None]
-    risk: tuple[float, RiskOptions] | None
-    biases: Biases = Biases.GIVEN
+    risk: HeldOut | None
+    biases: Biases
+
+    @property
+    def header(self) -> dict[str, Any]:
+        """The fields that open both the record and results.json."""
+        if self.biases is Biases.GIVEN:
+            return {"format": FORMAT}
+        return {"format": BIASES_FORMAT, "biases": self.biases}
 
     def write(self, path: Path) -> None:
-        record = {
-            "format": FORMAT,
+        record = self.header | {
             "proof": dict(self.proof.metadata),
             "lower": self.lower,
             "chain": self.chain,
-            "risk": self.risk and {"upper": self.risk[0], **asdict(self.risk[1])},
+            "risk": self.risk and {"upper": self.risk.upper, **asdict(self.risk.options)},
         }
-        if self.biases is not Biases.GIVEN:
-            record |= {"format": BIASES_FORMAT, "biases": self.biases}
         arrays: dict[str, Any] = {_PROOF + name: array for name, array in self.proof.arrays.items()}
         archive = io.BytesIO()
         np.savez_compressed(archive, record=json.dumps(record), witness=self.witness.numpy(), **arrays)
@@ -60,7 +70,7 @@ class Saved:
 
     @staticmethod
     def read(path: Path) -> "Saved":
-        arrays = read_npz(path)
+        arrays = read_arrays(path)
         try:
             record = json.loads(str(arrays["record"]))
             if record["format"] in (FORMAT, BIASES_FORMAT):
@@ -74,18 +84,15 @@ class Saved:
             "upgrade it"
         )
 
-    def recheck_upper(self, model: nn.Module) -> float:
-        return recheck(model, self.proof)
-
     def recheck_lower(self, model: nn.Module, upper: float) -> float:
         """The stated lower bound, if the witness reaches it on a float64 copy of the model."""
-        domain = Domain.of(self.proof)
-        replica = Replica(model, domain.shape)
+        scope = scope_of(self.proof)
+        replica = Replica(model, scope.shape)
         first, second = (replica(point.reshape(1, -1)) for point in self.witness)
-        distance = float(domain.lengths(self.witness[:1] - self.witness[1:]))
+        distance = float(scope.norm.lengths(self.witness[:1] - self.witness[1:]))
         quotient = length(first - second) / distance if distance else 0.0
-        if not domain.holds(self.witness, slack=0):
-            raise InvalidCertificate(f"the witness does not lie {domain}")
+        if not scope.holds(self.witness, slack=0):
+            raise InvalidCertificate(f"the witness does not lie {scope.place}")
         if not quotient >= self.lower * (1 - _QUOTIENT_AGREEMENT):
             raise InvalidCertificate(f"the witness gives {quotient:.9g} on this model, not {self.lower:.9g}")
         if self.lower > upper * (1 + _QUOTIENT_AGREEMENT):
@@ -95,6 +102,7 @@ class Saved:
         return min(quotient, self.lower, upper)
 
     def recheck_risk(self, model: nn.Module, pairs: Pairs) -> Risk:
+        """The risk on `pairs`, if it bears out the stated bound."""
         if self.risk is None:
             raise ValueError("this certificate has no held-out risk bound: leave out --data")
         stated, options = self.risk
@@ -107,19 +115,20 @@ class Saved:
 def _parsed(record: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saved:
     evidence = {name.removeprefix(_PROOF): array for name, array in arrays.items() if name.startswith(_PROOF)}
     proof = Certificate(dict(record["proof"]), evidence)
-    shape = checked_shape(Domain.of(proof).shape)
+    shape = scope_of(proof).shape
     witness = real_tensor(arrays["witness"], "the witness")
     if witness.shape != (2, *shape) or not 0 <= record["lower"] < math.inf:
         raise ValueError(f"it needs a lower bound, and a witness of shape {(2, *shape)}")
-    risk = None
-    if record["risk"]:
-        options = dict(record["risk"])
-        regions: dict[str, Any] = {
-            name: options[name] and Region(**options[name]) for name in ("inputs", "outputs")
-        }
-        risk = float(options.pop("upper")), RiskOptions(**(options | regions))
     chain = {name: record["chain"][name] for name in ("activation", "padding")}
     if not all(isinstance(option, str | None) for option in chain.values()):
         raise ValueError(f"the chain's options must be names, not {chain}")
+    risk = _held_out(dict(record["risk"])) if record["risk"] else None
     biases = Biases(record["biases"]) if record["format"] == BIASES_FORMAT else Biases.GIVEN
     return Saved(proof, float(record["lower"]), witness, chain, risk, biases)
+
+
+def _held_out(fields: dict[str, Any]) -> HeldOut:
+    upper = float(fields.pop("upper"))
+    for name in ("inputs", "outputs"):
+        fields[name] = fields[name] and ValueRange(**fields[name])
+    return HeldOut(upper, RiskOptions(**fields))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,11 +12,13 @@ from lemmacheck.commands.errors import bad_input
 from lemmacheck.folders import ReportFolder
 
 
-def _panel(title: str) -> Any:
-    return lambda text, **options: typer.Option(help=text, rich_help_panel=title, **options)
+def _option(panel: str, text: str, *names: str, **options: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, **options)
 
 
-_of_model, _of_bound, _of_risk = _panel("The model"), _panel("The Lipschitz bound"), _panel("The risk")
+_of_model = partial(_option, "The model")
+_of_bound = partial(_option, "The Lipschitz bound")
+_of_risk = partial(_option, "The risk")
 
 Model = Annotated[
     str, typer.Argument(help="file.py:factory (the file is run), an .onnx file, or a chain in .npz or .mat.")
@@ -24,10 +27,8 @@ Weights = Annotated[Path | None, _of_model("For a factory: .safetensors, .npz, o
 WeightsKey = Annotated[str | None, _of_model("Which part of a checkpoint to load, if it has several.")]
 ZeroBiases = Annotated[
     bool,
-    typer.Option(
-        "--zero-biases",
-        help="For a chain: the biases that it lacks are zero. Otherwise the bound holds for all of them.",
-        rich_help_panel="The model",
+    _of_model(
+        "For a chain: the biases that it lacks are zero. Else the bound holds for all.", "--zero-biases"
     ),
 ]
 Data = Annotated[Path | None, _of_risk("Held-out pairs: an .npz with the arrays inputs and targets.")]
@@ -90,16 +91,21 @@ def certify(
         if output_range and output_radius:
             raise ValueError("give --output-range or --output-radius, not both")
         shape = _shape(input_shape)
-        ranges = [_range("--input-range", input_range), _range("--output-range", output_range)]
+        input_ends = _ends("--input-range", input_range)
+        output_ends = _ends("--output-range", output_range)
 
-        from lemmacheck.certification.generalisation import RiskOptions
-        from lemmacheck.certification.losses import Region
+        # These load torch, so they wait until the options are known to be good.
         from lemmacheck.certification.run import Request, certified
-        from lemmacheck.certification.sources import Source
+        from numerics.loading.model_source import ModelSource
+        from numerics.risk.generalisation import RiskOptions
+        from numerics.risk.losses import ValueRange
 
-        inputs, outputs = (ends and Region(low=ends[0], high=ends[1]) for ends in ranges)
+        inputs = ValueRange(**input_ends) if input_ends else None
+        outputs = ValueRange(**output_ends) if output_ends else None
+        if output_radius:
+            outputs = ValueRange(output_radius)
         request = Request(
-            source=Source(model, weights, weights_key, activation, padding, zero_biases),
+            source=ModelSource(model, weights, weights_key, activation, padding, zero_biases),
             input_shape=shape,
             seconds=seconds,
             limit=max_lipschitz,
@@ -108,9 +114,7 @@ def certify(
             noise=noise,
             data=data,
             prior=prior,
-            options=RiskOptions(
-                loss, loss_max, inputs, Region(output_radius) if output_radius else outputs, confidence
-            ),
+            options=RiskOptions(loss, loss_max, inputs, outputs, confidence),
             seed=seed,
         )
         folder = ReportFolder(out, "certify")
@@ -121,7 +125,7 @@ def certify(
     with bad_input(), folder.replaced() as stage:
         findings.write(stage, out)
     typer.echo(f"Wrote {out / 'README.md'}")
-    if findings.gate and not findings.gate.passed:
+    if findings.limit and not findings.limit.passed:
         raise typer.Exit(1)
 
 
@@ -138,11 +142,10 @@ def recheck(
     with bad_input():
         _check_limit(max_lipschitz)
         from lemmacheck.certification.run import rechecked
-        from lemmacheck.certification.sources import Source
+        from numerics.loading.model_source import ModelSource
 
-        lines, passed = rechecked(
-            certificate, Source(model, weights, weights_key, zero_biases=zero_biases), data, max_lipschitz
-        )
+        source = ModelSource(model, weights, weights_key, zero_biases=zero_biases)
+        lines, passed = rechecked(certificate, source, data, max_lipschitz)
     for line in lines:
         typer.echo(line)
     if not passed:
@@ -170,7 +173,7 @@ def _shape(text: str | None) -> tuple[int, ...] | None:
     return tuple(map(int, sizes))
 
 
-def _range(option: str, text: str | None) -> tuple[float, float] | None:
+def _ends(option: str, text: str | None) -> dict[str, float] | None:
     if text is None:
         return None
     try:
@@ -179,4 +182,4 @@ def _range(option: str, text: str | None) -> tuple[float, float] | None:
         low = high = math.nan
     if not -math.inf < low < high < math.inf:
         raise ValueError(f"{option} must be LOW,HIGH with LOW < HIGH, such as 0,1, not {text!r}")
-    return low, high
+    return {"low": low, "high": high}

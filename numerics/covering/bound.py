@@ -15,6 +15,10 @@ from theory.papers.regressors import constants as paper
 GRID = tuple(2 ** (-step / 2) for step in range(24))
 """The cell diameters on offer, as fractions of the diameter of the space."""
 
+# The first diameter must give one cell even if the space's own was rounded down.
+_WIDER = 1 + 2**-30
+# Covers the rounding of the few operations that give a gap.
+_ROUNDING = 1 + 2**-40
 _ARGUMENTS = (paper.P, paper.M, paper.m, paper.zeta, paper.G, paper.L, paper.eta, paper.K, paper.psi)
 
 
@@ -32,6 +36,11 @@ class CoveringBound:
         log10_samples_needed: log10 of the sample size above which it is not vacuous, or inf if none is.
         kind: "upper bound" over a space. Over a `Sample` it is an "estimate" and certifies nothing: a packing
             of the sample stands in for a cover of the space, which can only be larger.
+
+    >>> from numerics.covering import Box
+    >>> bound = covering_bound(1, Box(100), samples=10**6, loss_max=1)
+    >>> bound.kind, bound.vacuous
+    ('upper bound', True)
     """
 
     gap: float
@@ -75,10 +84,19 @@ def inverse_problem_bound(
 ) -> CoveringBound:
     """The least of delta + lipschitz (forward delta + 2 noise) + C(X, m): Theorem 3 as repaired.
 
-    `signals` holds every x, and y = F(x) + n with F `forward`-Lipschitz and |n| <= `noise`. The other
-    arguments are those of `covering_bound`.
+    The data are y = F(x) + n. The arguments that are not listed are those of `covering_bound`.
+
+    >>> from numerics.covering import Box
+    >>> round(inverse_problem_bound(1, Box(1), forward=1, noise=0.01, samples=10**6, loss_max=1).gap, 3)
+    0.047
+
+    Args:
+        signals: a set that holds every x, fixed before the data were seen.
+        forward: an upper bound on the Lipschitz constant of F.
+        noise: an upper bound on |n|.
     """
-    forward, noise = checked_size("forward", forward, zero=True), checked_size("noise", noise, zero=True)
+    forward = checked_size("forward", forward, zero=True)
+    noise = checked_size("noise", noise, zero=True)
     term = paper.inverse_robustness_repaired.subs(paper.delta, paper.psi)
     return _best(term, signals, lipschitz, loss_max, samples, confidence, forward, noise)
 
@@ -94,13 +112,14 @@ def _best(
     noise: float,
 ) -> CoveringBound:
     lipschitz = checked_size("lipschitz", lipschitz, zero=True)
-    loss_max, samples = checked_size("loss_max", loss_max, zero=True), checked_count("samples", samples)
+    loss_max = checked_size("loss_max", loss_max, zero=True)
+    samples = checked_count("samples", samples)
     if not 0 < confidence < 1:
         raise ValueError(f"confidence must lie strictly between 0 and 1, such as 0.95, not {confidence!r}")
     fixed = (lipschitz, loss_max, samples, 1 - confidence, len(GRID), forward, noise)
-    # The first diameter must give one cell even if the space's own was rounded down.
-    widest = (space.diameter or 1.0) * (1 + 2**-30)
-    candidates, needed = [], math.inf
+    widest = (space.diameter or 1.0) * _WIDER
+    candidates = []
+    needed = math.inf
     for diameter in (widest * fraction for fraction in GRID):
         count = space.covering(diameter / 2)
         cells = count.upper if count.of == "space" else max(count.lower, 1)
@@ -112,7 +131,7 @@ def _best(
         if sampling > min(candidates)[0] and mpmath.log10(samples * (sampling / loss_max) ** 2) > needed:
             break
     total, diameter, robustness, sampling, log10_cells = min(candidates)
-    gap = float(total) * (1 + 2**-40)  # Covers the rounding of the few operations above.
+    gap = float(total) * _ROUNDING
     kind: Literal["upper bound", "estimate"] = "upper bound" if count.of == "space" else "estimate"
     return CoveringBound(
         gap, diameter, float(robustness), float(sampling), log10_cells, gap >= loss_max, needed, kind

@@ -19,6 +19,10 @@ class CoveringNumber:
             from, and "space" for a closed form.
         centres: for a sample, the rows that are the centres of a cover.
         packing: for a sample, rows that are pairwise more than twice the radius apart.
+
+    >>> from numerics.covering import Box
+    >>> Box(1).covering(0.125)
+    CoveringNumber(lower=4, upper=4, of='space')
     """
 
     lower: int
@@ -49,7 +53,8 @@ def checked_size(name: str, value: Any, *, zero: bool = False) -> float:
     except (TypeError, ValueError):
         number = math.nan
     if not (0 < number < math.inf or (zero and number == 0)):
-        raise ValueError(f"{name} must be a finite number {'>= 0' if zero else '> 0'}, not {value!r}")
+        least = ">= 0" if zero else "> 0"
+        raise ValueError(f"{name} must be a finite number {least}, not {value!r}")
     return number
 
 

@@ -1,8 +1,8 @@
 """Which points lie within a radius of which, decided exactly for the stored numbers.
 
 A matrix product in float32 settles most pairs, with a margin for its rounding. What falls inside the margin
-goes on to float64, then to direct differences, and at last to integers. Where points
-are far apart, the leading columns alone rule most pairs out.
+goes on to float64, then to direct differences, and at last to integers. Where points are far apart, the
+leading columns alone rule most pairs out.
 """
 
 import math
@@ -12,6 +12,15 @@ import numpy as np
 
 _PAIR_ENTRIES = 1 << 19
 """The number of coordinates that the pair-by-pair stages hold at once."""
+
+# A stage is enough if it leaves at most one pair in this many: each of those costs that much more.
+_AFTER_LEADING_COLUMNS = 512
+_AFTER_FLOAT32 = 256
+# The leading columns are judged on this many pairs, whose squares must pass the radius's by a factor.
+_TRIAL_PAIRS = 64
+_CLEARLY_BEYOND = 1.25
+# Beyond this relative error, a product in that type decides too little to be worth forming.
+_USELESS_SLACK = 0.25
 
 
 def within(a: np.ndarray, b: np.ndarray, radius: float) -> np.ndarray:
@@ -32,21 +41,22 @@ def _screen(a: np.ndarray, b: np.ndarray, radius: float) -> tuple[np.ndarray, np
     """The pairs surely inside, and the undecided ones, from the cheapest product that leaves few."""
     if columns := _telling_columns(a, b, radius):
         unsure = np.logical_or(*_by_products(a[:, :columns], b[:, :columns], radius, np.float32))
-        if np.count_nonzero(unsure) <= unsure.size // 512:
+        if np.count_nonzero(unsure) <= unsure.size // _AFTER_LEADING_COLUMNS:
             return np.zeros_like(unsure), unsure
     inside, unsure = _by_products(a, b, radius, np.float32)
-    if np.count_nonzero(unsure) <= unsure.size // 256:
+    if np.count_nonzero(unsure) <= unsure.size // _AFTER_FLOAT32:
         return inside, unsure
     return _by_products(a, b, radius, np.float64)
 
 
 def _telling_columns(a: np.ndarray, b: np.ndarray, radius: float) -> int:
     """A guess at how many leading columns put nearly all pairs beyond the radius, or 0 if half do not."""
-    half, pairs = a.shape[1] // 2, 64
+    half = a.shape[1] // 2
+    pairs = _TRIAL_PAIRS
     if min(half, len(a) // 2, len(b) // 2) < pairs:
         return 0
     partial = np.square(a[:pairs, :half].astype(float) - b[-pairs:, :half]).cumsum(axis=1).min(axis=0)
-    columns = int(np.searchsorted(partial, 1.25 * radius * radius))
+    columns = int(np.searchsorted(partial, _CLEARLY_BEYOND * radius * radius))
     return max(columns, pairs) if columns < half else 0
 
 
@@ -60,10 +70,11 @@ def _by_products(
     """
     limits = np.finfo(dtype)
     slack = 2 * (a.shape[1] + 8) * float(limits.eps)
-    left, right = _shifted(a, a[0], dtype), _shifted(b, a[0], dtype)
+    left = _shifted(a, a[0], dtype)
+    right = _shifted(b, a[0], dtype)
     sizes = np.einsum("ij,ij->i", left, left)[:, None] + np.einsum("ij,ij->i", right, right)
     largest = sizes.max()
-    if slack > 0.25 or not largest < limits.max / 8:
+    if slack > _USELESS_SLACK or not largest < limits.max / 8:
         return np.zeros(sizes.shape, dtype=bool), np.ones(sizes.shape, dtype=bool)
     left *= -2
     squares = left @ right.T
@@ -104,8 +115,7 @@ def _by_integers(a: np.ndarray, b: np.ndarray, radius: float) -> np.ndarray:
     """The same without rounding: every float is an integer times a common power of two."""
     mantissas, exponents = np.frexp(np.stack([a, b]))
     lowest = int(exponents.min())
-    left, right = np.ldexp(mantissas, 53).astype(np.int64).astype(object) << (exponents - lowest).astype(
-        object
-    )
+    whole = np.ldexp(mantissas, 53).astype(np.int64).astype(object)
+    left, right = whole << (exponents - lowest).astype(object)
     limit = math.floor((Fraction(radius) / Fraction(2) ** (lowest - 53)) ** 2)
     return ((left - right) ** 2).sum(axis=1) <= limit

@@ -7,6 +7,9 @@ import numpy as np
 Near = Callable[[np.ndarray, np.ndarray, float], np.ndarray]
 """(row numbers, row numbers, radius) -> truth table."""
 
+# A cover draws its candidates from a slab this many radii thick: two balls side by side.
+_SLAB_RADII = 4
+
 
 def by_table(near: Near, count: int, radius: float) -> tuple[np.ndarray, np.ndarray]:
     """A packing and a cover of few rows, chosen with all their neighbourhoods in view."""
@@ -30,14 +33,16 @@ def _select(table: np.ndarray, *, cover: bool) -> np.ndarray:
     return np.sort(np.array(chosen, dtype=int))
 
 
-class Sweep:
+class SortedTiles:
     """A packing and a cover of many rows, in tiles, taken in the order of one coordinate, `key`.
 
     Rows whose keys differ by more than the radius are never compared.
     """
 
     def __init__(self, near: Near, key: np.ndarray, tile: int) -> None:
-        self.near, self.key, self.tile = near, key, tile
+        self.near = near
+        self.key = key
+        self.tile = tile
 
     def __call__(self, radius: float) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(self.key, kind="stable")
@@ -54,10 +59,11 @@ class Sweep:
         chosen = [rows[:0]]
         while len(rows):
             # A packing grows from one end. A cover does better with candidates from a thick slab.
-            slab = np.searchsorted(self.key[rows], self.key[rows[0]] + 4 * radius) if cover else 0
+            slab = np.searchsorted(self.key[rows], self.key[rows[0]] + _SLAB_RADII * radius) if cover else 0
             step = max(1, int(slab) // self.tile)
             taken = slice(0, step * self.tile, step)
-            head, rows = rows[taken], np.delete(rows, taken)
+            head = rows[taken]
+            rows = np.delete(rows, taken)
             chosen.append(head[_select(self.near(head, head, radius), cover=cover)])
             rows = self._beyond(chosen[-1], rows, radius)
         return np.concatenate(chosen)

@@ -11,10 +11,15 @@ from numpy.typing import ArrayLike
 
 from numerics.covering.count import CoveringNumber, checked_count, checked_size
 from numerics.covering.distances import within
-from numerics.covering.greedy import Sweep, by_table
+from numerics.covering.greedy import SortedTiles, by_table
 
+# A tile of rows keeps to both limits, which bound the memory of one comparison.
 _TILE_ROWS = 2048
 _TILE_ENTRIES = 1 << 23
+# In few dimensions the comparisons within a tile dominate, so it has this many rows, and some per column.
+_FEW_ROWS = 256
+_ROWS_PER_COLUMN = 4
+# Below this, float64 holds every difference of two entries.
 _LARGEST = 1e300
 
 
@@ -40,7 +45,12 @@ def covering_number(
 
 
 class Sample:
-    """A finite set of points that remembers its covers. The arguments are those of `covering_number`."""
+    """A finite set of points that remembers its covers. The arguments are those of `covering_number`.
+
+    >>> sample = Sample([[0, 0], [3, 4], [6, 8]])
+    >>> sample.diameter, sample.covering(5).upper
+    (10.0, 1)
+    """
 
     def __init__(self, points: ArrayLike, *, blocks: Sequence[int] | None = None) -> None:
         self._points = _as_rows(points)
@@ -58,6 +68,7 @@ class Sample:
         return max(math.hypot(*self._ranges[block]) for block in self._blocks)
 
     def covering(self, radius: float) -> CoveringNumber:
+        """The bracket for closed balls of this radius."""
         radius = checked_size("radius", radius, zero=True)
         for other, known in self._known.items():
             if other == radius or (other > radius and known.lower == len(self._points)):
@@ -72,8 +83,8 @@ class Sample:
             packing, centres = by_table(self._near, count, radius)
         else:
             key = self._points[:, self._ranges.argmax()].astype(float)
-            # In few dimensions the comparisons within a tile dominate, so small tiles are quicker.
-            packing, centres = Sweep(self._near, key, min(tile, 256 + 4 * width))(radius)
+            rows = min(tile, _FEW_ROWS + _ROWS_PER_COLUMN * width)
+            packing, centres = SortedTiles(self._near, key, rows)(radius)
         return CoveringNumber(len(packing), len(centres), "sample", centres=centres, packing=packing)
 
     def _near(self, rows: np.ndarray, columns: np.ndarray, radius: float) -> np.ndarray:
@@ -102,7 +113,7 @@ def _column_ranges(points: np.ndarray) -> np.ndarray:
     """Largest minus smallest in each column, after checking that float64 holds every difference."""
     if not len(points):
         return np.zeros(points.shape[1])
-    low, high = ends = np.stack([points.min(axis=0), points.max(axis=0)]).astype(float)
+    ends = np.stack([points.min(axis=0), points.max(axis=0)]).astype(float)
     if not np.isfinite(ends).all():
         column = np.isfinite(ends).all(axis=0).argmin()
         raise ValueError(f"points has NaN or infinity in column {column}; drop or mend those rows")
@@ -112,4 +123,4 @@ def _column_ranges(points: np.ndarray) -> np.ndarray:
             f"{points.dtype} points must be smaller than {limit:.3g} in size, not {abs(ends).max():.3g}; "
             "shift or rescale them"
         )
-    return high - low
+    return ends[1] - ends[0]

@@ -19,7 +19,15 @@ _PLACES = 20  # Ratios are rounded to this many binary places, which keeps their
 
 @dataclass(frozen=True)
 class Ball:
-    """A closed l2 ball. By volumes, (R/r)^d <= N(r) <= (1 + 2R/r)^d."""
+    """A closed l2 ball. By volumes, (R/r)^d <= N(r) <= (1 + 2R/r)^d.
+
+    Args:
+        dimension: d.
+        radius: R.
+
+    >>> Ball(2, radius=1).covering(0.25)
+    CoveringNumber(lower=16, upper=81, of='space')
+    """
 
     dimension: int
     radius: float = 1.0
@@ -49,6 +57,13 @@ class Box:
 
     Above: the better of a grid of small cubes and the ball around the cube. Below: the better of a grid of
     points and the ratio of volumes. In one dimension the two agree.
+
+    Args:
+        dimension: d.
+        side: the length of its edges.
+
+    >>> Box(2, side=1).covering(0.25)
+    CoveringNumber(lower=5, upper=9, of='space')
     """
 
     dimension: int
@@ -63,17 +78,18 @@ class Box:
         return self.side * math.sqrt(self.dimension)
 
     def covering(self, radius: float) -> CoveringNumber:
-        d, ratio, divisions = self.dimension, _ratio(self.side, radius), self.divisions(radius)
+        d = self.dimension
+        ratio = _ratio(self.side, radius)
+        divisions = self.divisions(radius)
         if divisions == 1:
             return CoveringNumber(1, 1, "space")
         _check_dimension(d)
         # A cube is convex, so moving a centre to the nearest point of the cube loses nothing.
-        around = _volume_bound(ratio * Fraction(math.isqrt(d << 32) + 1, 1 << 17), d)
+        around = _volume_bound(ratio * _root_above(d) / 2, d)
         volume, unit = _unit_ball_volume_above(d)
         by_volume = _power_below(ratio, d, times=unit) // volume
-        return CoveringNumber(
-            max(2, math.ceil(ratio / 2) ** d, by_volume), min(divisions**d, around), "space"
-        )
+        by_points = math.ceil(ratio / 2) ** d
+        return CoveringNumber(max(2, by_points, by_volume), min(divisions**d, around), "space")
 
     def divisions(self, radius: float) -> int:
         """Into how many parts to cut each side so that every small cube fits in a ball of this radius."""
@@ -92,6 +108,14 @@ class Sparse:
 
     Above: one ball for each support. Below: the better of one such ball and a Gilbert-Varshamov packing of
     vectors with equal entries.
+
+    Args:
+        dimension: the length of the vectors.
+        nonzeros: from 1 to `dimension`.
+        radius: that of the ball.
+
+    >>> Sparse(10, nonzeros=1).covering(0.25)
+    CoveringNumber(lower=10, upper=40, of='space')
     """
 
     dimension: int
@@ -108,7 +132,8 @@ class Sparse:
         return 2 * self.radius
 
     def covering(self, radius: float) -> CoveringNumber:
-        n, k = self.dimension, self.nonzeros
+        n = self.dimension
+        k = self.nonzeros
         piece = Ball(k, self.radius).covering(radius)
         if piece.upper == 1:
             return piece
@@ -119,7 +144,8 @@ class Sparse:
         for j in range(1, swaps + 1):
             term = term * (k - j + 1) * (n - k - j + 1) // j**2  # C(k, j) C(n - k, j)
             close += term
-        return CoveringNumber(max(piece.lower, -(-supports // close)), supports * piece.upper, "space")
+        packing = -(-supports // close)
+        return CoveringNumber(max(piece.lower, packing), supports * piece.upper, "space")
 
 
 @dataclass(frozen=True)
@@ -127,6 +153,13 @@ class Product:
     """X x Y in the sup product metric.
 
     Products of covers cover it. Lower bounds need not multiply, so `lower` is the larger factor's.
+
+    Args:
+        first: X, a space or a `Sample`.
+        second: Y, likewise.
+
+    >>> Product(Box(1), Ball(1)).covering(0.25)
+    CoveringNumber(lower=4, upper=8, of='space')
     """
 
     first: Coverable
@@ -137,7 +170,8 @@ class Product:
         return max(self.first.diameter, self.second.diameter)
 
     def covering(self, radius: float) -> CoveringNumber:
-        first, second = self.first.covering(radius), self.second.covering(radius)
+        first = self.first.covering(radius)
+        second = self.second.covering(radius)
         upper = first.upper * second.upper
         lower = min(upper, max(first.lower, second.lower))
         return CoveringNumber(lower, upper, "space" if first.of == second.of == "space" else "sample")
@@ -145,6 +179,11 @@ class Product:
 
 def _ratio(size: float, radius: float) -> Fraction:
     return Fraction(float(size)) / Fraction(checked_size("radius", radius))
+
+
+def _root_above(number: int) -> Fraction:
+    """The square root, rounded up to 16 binary places."""
+    return Fraction(math.isqrt(number << 32) + 1, 1 << 16)
 
 
 def _check_dimension(dimension: int) -> None:

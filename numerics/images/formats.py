@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from numerics.archives import read_npz
 from numerics.images import image_files, levels
 
 MAX_PIXELS = 50_000_000
@@ -50,11 +51,7 @@ def read_file(path: Path) -> Iterator[Entry]:
 
 
 def _shard(path: Path) -> Iterator[Entry]:
-    with zipfile.ZipFile(path) as packed:
-        if sum(member.file_size for member in packed.infolist()) > MAX_BYTES:
-            raise ValueError(f"it unpacks to over {MAX_BYTES:,} bytes; use fewer pictures")
-    with np.load(path) as shard:
-        arrays = {key: shard[key] for key in (["images"] if "images" in shard else shard.files)}
+    arrays = read_npz(path, MAX_BYTES, preferred="images")
     stacks = {key: array for key, array in arrays.items() if array.ndim in (3, 4) and array.size}
     if not stacks:
         shapes = {key: array.shape for key, array in arrays.items()}

@@ -1,15 +1,9 @@
-"""Certified bounds on the l2 Lipschitz constant of a model. docs/lipschitz.md explains the methods."""
+"""Certified bounds on the Lipschitz constant of a model. docs/lipschitz.md explains the methods.
 
-from .bracket import Bracket, Certificate, InvalidCertificate, Layer, UnsupportedModel
-from .certificates import recheck
-from .search import lipschitz
+An upper bound rests on `core`, `capture`, `graph`, `upper` and `ornn.upper` alone. They import no search.
+"""
 
-__all__ = [
-    "Bracket",
-    "Certificate",
-    "InvalidCertificate",
-    "Layer",
-    "UnsupportedModel",
-    "lipschitz",
-    "recheck",
-]
+import lazy_loader
+
+# The exports are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

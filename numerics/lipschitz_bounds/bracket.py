@@ -1,49 +1,31 @@
 """What `lipschitz` returns: a bracket, with the evidence for both of its ends."""
 
 import decimal
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-import numpy as np
-import torch
+from torch import Tensor
 
-# A certificate takes the lowest format that can say what it proves, so that no older reader misreads it.
-CERTIFICATE_FORMAT = 1
-ANY_BIASES_FORMAT = 2
+from numerics.lipschitz_bounds.core.certificate import Certificate
 
-
-class UnsupportedModel(ValueError):
-    """The model does something for which no sound upper bound is known. The message names it."""
-
-
-class InvalidCertificate(ValueError):
-    """The certificate is malformed, or does not prove its bound for this model."""
-
-
-@dataclass(frozen=True, eq=False)
-class Certificate:
-    """Evidence for an upper bound, as plain data: `recheck` trusts none of it.
-
-    `metadata` is JSON-able, and holds at least `format`, `kind` ("graph" or "ornn"), `input_shape` and
-    `upper`. The `arrays` are numeric, so `numpy.savez` stores them without pickling.
-    """
-
-    metadata: Mapping[str, Any]
-    arrays: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
-
-    @property
-    def any_biases(self) -> bool:
-        """Whether it speaks of the model with any biases, and not only with its own."""
-        return bool(self.metadata.get("any_biases"))
+# A measured slope may pass a proved bound by this share, through the rounding of the model's own run.
+MEASUREMENT_NOISE = 1e-6
+_LAYERS_SHOWN = 8
 
 
 @dataclass(frozen=True)
 class Layer:
     """One operation's share in the bracket.
 
-    `upper` bounds the operation's own Lipschitz constant. `attained` is the factor by which it stretches
-    the difference of the two witness inputs. A product of norms loses `slack` at this operation.
+    Attributes:
+        name: the module that ran it.
+        operation: ATen's name for it.
+        upper: a bound on its own Lipschitz constant.
+        attained: the factor by which it stretches the difference of the two witness inputs.
+
+    >>> Layer("encoder (Linear)", "addmm", upper=3.0, attained=1.5).slack
+    2.0
     """
 
     name: str
@@ -53,24 +35,32 @@ class Layer:
 
     @property
     def slack(self) -> float:
-        """upper / attained: 1 where the witness uses all that the operation allows."""
-        if self.attained > 0:
-            return max(1.0, self.upper / self.attained)
-        return float("inf") if self.upper > 0 else 1.0
+        """upper / attained, which a product of norms loses here: 1 where the witness uses all of `upper`."""
+        return max(1.0, _ratio(self.upper, self.attained))
 
 
 @dataclass(frozen=True, eq=False)
 class Bracket:
     """lower <= Lipschitz constant <= upper.
 
-    `witness` holds two float64 inputs, without a batch axis, whose difference quotient reaches `lower`.
-    `method` names what gave `upper`, and `bounds` lists the upper bound after each method that ran.
-    `guarantee` says in words what is proved, and `seconds` is the wall-clock time taken.
+    Attributes:
+        witness: two float64 inputs, each (*input_shape), whose difference quotient reaches `lower`.
+        method: what gave `upper`.
+        guarantee: what is proved, in words.
+        certificate: the evidence for `upper`, for `recheck`.
+        layers: each operation's share.
+        bounds: the best upper bound of each method that ran.
+        seconds: the wall-clock time taken.
+
+    >>> import numerics, torch
+    >>> bracket = numerics.lipschitz(torch.nn.LeakyReLU(-2.0), (3,))
+    >>> round(bracket.upper, 9), round(bracket.ratio, 3), bracket.witness[0].shape
+    (2.0, 1.0, torch.Size([3]))
     """
 
     lower: float
     upper: float
-    witness: tuple[torch.Tensor, torch.Tensor] = field(repr=False)
+    witness: tuple[Tensor, Tensor] = field(repr=False)
     method: str
     guarantee: str = field(repr=False)
     certificate: Certificate = field(repr=False)
@@ -81,9 +71,7 @@ class Bracket:
     @property
     def ratio(self) -> float:
         """upper / lower: 1 for a closed bracket."""
-        if self.lower > 0:
-            return self.upper / self.lower
-        return float("inf") if self.upper > 0 else 1.0
+        return _ratio(self.upper, self.lower)
 
     def _repr_markdown_(self) -> str:
         lines = [
@@ -95,22 +83,57 @@ class Bracket:
         if self.layers:
             lines += ["", "| loosest layers | operation | upper bound | stretch of the witness | slack |"]
             lines += ["|---|---|--:|--:|--:|"]
-        for layer in sorted(self.layers, key=lambda layer: -layer.slack)[:8]:
+        for layer in sorted(self.layers, key=lambda layer: -layer.slack)[:_LAYERS_SHOWN]:
             name = "".join(c if c.isalnum() or c in ". " else f"&#{ord(c)};" for c in layer.name)
             figures = f"{rounded_up(layer.upper)} | {layer.attained:.6g} | {layer.slack:.3g}"
             lines.append(f"| {name} | `{layer.operation}` | {figures} |")
         return "\n".join(lines)
 
 
-def rounded_up(value: float, digits: int = 6) -> str:
+def assembled(
+    *,
+    slope: float,
+    witness: tuple[Tensor, Tensor],
+    bounds: Mapping[str, float],
+    certificate: Certificate,
+    guarantee: str,
+    layers: list[Layer],
+    seconds: float,
+) -> Bracket:
+    """The bracket of a measured `slope` and a certificate. Each checks the other."""
+    upper = certificate.metadata["upper"]
+    if slope > upper * (1 + MEASUREMENT_NOISE):
+        raise RuntimeError(
+            f"a measured slope {slope} exceeds the proved bound {upper}: please report this bug"
+        )
+    return Bracket(
+        lower=min(slope, upper),
+        upper=upper,
+        witness=witness,
+        method=min(bounds, key=bounds.__getitem__),
+        guarantee=guarantee,
+        certificate=certificate,
+        layers=tuple(layers),
+        bounds=dict(bounds),
+        seconds=seconds,
+    )
+
+
+def rounded_up(value: float | str, digits: int = 6) -> str:
     """`value` as text that is no smaller, so that a printed upper bound is still one."""
     return _rounded(value, digits, decimal.ROUND_CEILING)
 
 
-def rounded_down(value: float, digits: int = 6) -> str:
+def rounded_down(value: float | str, digits: int = 6) -> str:
     """`value` as text that is no larger, so that a printed lower bound is still one."""
     return _rounded(value, digits, decimal.ROUND_FLOOR)
 
 
-def _rounded(value: float, digits: int, direction: str) -> str:
+def _rounded(value: float | str, digits: int, direction: str) -> str:
     return f"{decimal.Context(prec=digits, rounding=direction).create_decimal(value):g}"
+
+
+def _ratio(upper: float, lower: float) -> float:
+    if lower > 0:
+        return upper / lower
+    return math.inf if upper > 0 else 1.0

@@ -1,82 +1,112 @@
-"""Shares a time budget among searches that can stop at any step."""
+"""When the searches stop, and how they share the time until then."""
 
+import math
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
-T = TypeVar("T")
-# Before each step, a task yields the floating-point operations that the step will take, roughly.
-Task = Generator[float, None, None]
+from numerics.lipschitz_bounds.core.work import RATE, Steps
 
-# Operations per second of one core. It converts work to time until a task has been timed.
-RATE = 1.5e10
 # Work that is done whatever the budget, so that a small model always gets a useful bracket.
 MINIMUM = 1.5e9
-
-
-def finish(task: Generator[float, None, T]) -> T:
-    """Run a task to its end, and return its result."""
-    while True:
-        try:
-            next(task)
-        except StopIteration as stop:
-            return stop.value
+# A job's pace is estimated as if it had run at `RATE` for this long before, which steadies its first steps.
+PRIOR_SECONDS = 0.1
 
 
 @dataclass(eq=False)
 class Job:
-    """A task, its `share` of the time relative to the others, and the work that it does before they start."""
+    """A search, its `share` of the time relative to the others, and the work it does before they start."""
 
-    task: Task
+    steps: Steps
     share: float
     head_start: float = 0.0
     next_flops: float = 0.0
     flops: float = 0.0
     seconds: float = 0.0
 
+    @property
+    def pace(self) -> float:
+        """Seconds for each operation."""
+        return (self.seconds + PRIOR_SECONDS) / (self.flops + PRIOR_SECONDS * RATE)
 
-class Budget:
+    def turn(self, *, by_work: bool) -> float:
+        """How far it is ahead of its share, halfway through its next step."""
+        if self.flops < self.head_start:
+            return -1.0
+        used = self.flops / RATE if by_work else self.seconds
+        return (used + self.next_flops / RATE / 2) / self.share
+
+
+class TimeBudget:
     """`seconds` from now. If `reproducible`, they are counted in work at `RATE`, not by the clock."""
 
     def __init__(self, seconds: float, *, reproducible: bool = False) -> None:
-        self.seconds, self.reproducible = seconds, reproducible
-        self._start, self._flops = time.perf_counter(), 0.0
-        self.jobs: list[Job] = []
+        if not 0 <= seconds < math.inf:
+            raise ValueError(f"seconds must be finite and not negative, not {seconds!r}")
+        self._seconds = seconds
+        self._reproducible = reproducible
+        self._start = time.perf_counter()
+        self._flops = 0.0
 
     @property
     def elapsed(self) -> float:
         """Wall-clock seconds so far."""
         return time.perf_counter() - self._start
 
-    def run(self, is_done: Callable[[], bool], reserve: float) -> None:
-        """Step the job that is furthest behind its share, and drop those whose next step would end too late.
+    @property
+    def left(self) -> float:
+        return self._seconds - self._used
+
+    @property
+    def _used(self) -> float:
+        return self._flops / RATE if self._reproducible else self.elapsed
+
+    def allot(self, share: float, flops: float) -> Iterator[None]:
+        """Yields once for each step of about `flops` operations that fits in `share` of the time left."""
+        deadline = self._used + share * self.left
+        lap = flops / RATE
+        while (began := self._used) + lap <= deadline:
+            self._flops += flops
+            yield
+            lap = self._used - began
+
+    def interleave(self, jobs: list[Job], is_done: Callable[[], bool], reserve: float) -> None:
+        """Step the job that is furthest behind its share. Those that end, or would overrun, leave `jobs`.
 
         `reserve` is the work that the caller has left to do afterwards.
         """
-        while self.jobs and not is_done():
-            early = self._flops < MINIMUM
-            job = min(self.jobs, key=lambda job: self._turn(job, early))
-            pace = (job.seconds + 0.1) / (job.flops + 0.1 * RATE)
-            used = self._flops / RATE if self.reproducible else self.elapsed
-            if (
-                self._flops + job.next_flops > MINIMUM
-                and used + (job.next_flops + reserve) * pace > self.seconds
-            ):
-                self.jobs.remove(job)
-                continue
-            flops, start = job.next_flops, time.perf_counter()
-            try:
-                job.next_flops = next(job.task)
-            except StopIteration:
-                self.jobs.remove(job)
-            self._flops += flops
-            job.flops += flops
-            job.seconds += flops / RATE if self.reproducible else time.perf_counter() - start
+        while jobs and not is_done():
+            # The minimum is shared by work, so that a busy machine does not change what it achieves.
+            job = min(jobs, key=lambda job: job.turn(by_work=self._flops < MINIMUM))
+            is_minimum = self._flops + job.next_flops <= MINIMUM
+            overruns = self._used + (job.next_flops + reserve) * job.pace > self._seconds
+            if (overruns and not is_minimum) or not self._step(job):
+                jobs.remove(job)
 
-    @staticmethod
-    def _turn(job: Job, early: bool) -> float:
-        """The minimum is shared by work, so that a busy machine does not change what it achieves."""
-        if job.flops < job.head_start:
-            return -1.0
-        return ((job.flops / RATE if early else job.seconds) + job.next_flops / RATE / 2) / job.share
+    def _step(self, job: Job) -> bool:
+        """Take one step, and say whether another follows."""
+        flops = job.next_flops
+        start = time.perf_counter()
+        following = next(job.steps, None)
+        self._flops += flops
+        job.flops += flops
+        job.seconds += flops / RATE if self._reproducible else time.perf_counter() - start
+        job.next_flops = following or 0.0
+        return following is not None
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """How long the searches go on, and the `seed` of those for the witness."""
+
+    budget: TimeBudget
+    tolerance: float
+    seed: int
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.tolerance < math.inf:
+            raise ValueError(f"tolerance must be finite and not negative, not {self.tolerance!r}")
+
+    def enough(self, lower: float) -> float:
+        """The upper bound at which the searches stop, given the lower one."""
+        return lower * (1 + self.tolerance)

@@ -12,16 +12,23 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import logsumexp, rel_entr
 
+# Roots are sought up to the first, where the logarithms are still finite, and to within the second.
 _BELOW_ONE = 1 - 1e-12
 _TOLERANCE = 1e-12
+# Staking everything would lose it all to one loss of the full range.
+_BOLDEST_STAKE = 0.999
 
 
 def risk_bound(losses: Any, loss_max: float, confidence: float = 0.95, *, method: str = "betting") -> float:
     """An upper bound on the expected loss that holds with probability at least `confidence`.
 
-    `losses` has shape (N,): one loss for each of N independent points that had no part in training or
-    choosing the model. No loss may be able to leave [0, loss_max], on any point: the largest loss of the
-    sample is not such a limit. Choose `method` (a key of `METHODS`) before seeing the losses.
+    Args:
+        losses: (N,), as a sequence, array or tensor: one loss for each of N independent points that had no
+            part in training or choosing the model.
+        loss_max: no loss may be able to leave [0, loss_max], on any point. The largest loss of the sample
+            is not such a limit.
+        confidence: strictly between 0 and 1.
+        method: a key of `METHODS`, chosen before seeing the losses.
 
     >>> round(risk_bound([0.0] * 100, 1.0, method="kl"), 4)  # 1 - 0.05 ** (1 / 100)
     0.0295
@@ -29,14 +36,16 @@ def risk_bound(losses: Any, loss_max: float, confidence: float = 0.95, *, method
     if method not in METHODS:
         raise ValueError(f"unknown method {method!r}: choose from {', '.join(METHODS)}")
     check_level(loss_max, confidence)
-    values, loss_max = loss_vector(losses), _as_stored(float(loss_max), losses)
+    values = loss_vector(losses)
+    loss_max = _as_stored(float(loss_max), losses)
     outside = np.flatnonzero(~((values >= 0) & (values <= loss_max)))
     if outside.size:
         raise ValueError(
             f"loss {outside[0]} is {values[outside[0]]}, outside [0, {loss_max}]: "
             "clip the losses to a range that was fixed before seeing them"
         )
-    return float(loss_max * min(1.0, METHODS[method](values / loss_max, -math.log1p(-confidence))))
+    surprise = -math.log1p(-confidence)
+    return float(loss_max * min(1.0, METHODS[method](values / loss_max, surprise)))
 
 
 def check_level(loss_max: float, confidence: float) -> None:
@@ -84,7 +93,8 @@ def _first_root(increasing: Callable[[float], float], *, start: float) -> float:
         return 1.0
     if increasing(start) >= 0:
         return start + 2 * _TOLERANCE
-    return min(1.0, brentq(increasing, start, _BELOW_ONE, xtol=_TOLERANCE, maxiter=500) + 2 * _TOLERANCE)
+    root = brentq(increasing, start, _BELOW_ONE, xtol=_TOLERANCE, maxiter=500)
+    return min(1.0, root + 2 * _TOLERANCE)
 
 
 def _betting(losses: NDArray[np.float64], surprise: float) -> float:
@@ -98,7 +108,8 @@ def _betting(losses: NDArray[np.float64], surprise: float) -> float:
 
     def excess(u: float) -> float:
         gains = (u - values) / (1 - u)
-        return float(logsumexp([counts @ np.log1p(stake * gains) for stake in stakes], b=weights)) - surprise
+        capitals = [counts @ np.log1p(stake * gains) for stake in stakes]  # their logarithms
+        return float(logsumexp(capitals, b=weights)) - surprise
 
     return _first_root(excess, start=float(losses.mean()))
 
@@ -110,7 +121,7 @@ def _stakes(count: int) -> tuple[list[float], list[float]]:
     regression. The halvings reach down to the best stake for losses of the largest variance.
     """
     halvings = max(1, math.ceil(math.log2(count) / 2))
-    stakes = [0.999] + [2.0**-step for step in range(1, halvings + 1)]
+    stakes = [_BOLDEST_STAKE] + [2.0**-step for step in range(1, halvings + 1)]
     return stakes, [0.5] + [0.5 / halvings] * halvings
 
 
@@ -121,7 +132,8 @@ def _kl(losses: NDArray[np.float64], surprise: float) -> float:
 
 def _bernstein(losses: NDArray[np.float64], surprise: float) -> float:
     """Maurer and Pontil: mean + sqrt(2 v ln(2/z)/N) + 7 ln(2/z)/(3(N - 1)), v the unbiased variance."""
-    count, level = len(losses), surprise + math.log(2)
+    count = len(losses)
+    level = surprise + math.log(2)
     if count == 1:
         return 1.0
     spread = math.sqrt(2 * losses.var(ddof=1) * level / count)

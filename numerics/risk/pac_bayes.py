@@ -21,6 +21,7 @@ from numerics.risk.held_out import check_level, kl_inverse, risk_bound
 
 # The noise levels on offer, relative to the root mean square of the prior's parameters.
 _RELATIVE_NOISE = [10 ** (-step / 3) for step in range(16)]
+# A draw's points only lower its variance, and the pilot's draws only choose the noise: any number is valid.
 _POINTS_PER_DRAW = 32
 _PILOT_DRAWS = 16
 # The part of the failure probability that goes to the Monte Carlo bound on the sample risk.
@@ -55,9 +56,26 @@ def pac_bayes_bound(
 ) -> PacBayesBound:
     """Bound the risk of the randomised `model`, which may have been trained on (`inputs`, `targets`).
 
-    `prior` is the same network at a checkpoint that never saw these N pairs. `loss(outputs, targets)` gives
-    one value per pair, which is clipped to [0, loss_max]. The Monte Carlo step adds about
-    4 loss_max / draws. Both models are left unchanged.
+    Both models are left unchanged, and may lie on different devices.
+
+    Args:
+        model: the trained network.
+        prior: the same network at a checkpoint that never saw these N pairs.
+        inputs: (N, ...), on the model's device.
+        targets: (N, ...).
+        loss: (outputs, targets) -> one value for each pair.
+        loss_max: the losses are clipped to [0, loss_max].
+        confidence: the probability with which the bound holds.
+        draws: the noisy networks that are tried. This Monte Carlo step adds about 4 loss_max / draws.
+        seed: seeds them.
+
+    >>> model, prior = nn.Linear(1, 1, bias=False), nn.Linear(1, 1, bias=False)
+    >>> model.weight.data, prior.weight.data = torch.tensor([[2.0]]), torch.tensor([[1.9]])
+    >>> x = torch.linspace(-1, 1, 2000)[:, None]
+    >>> def squared(outputs, targets):
+    ...     return (outputs - targets).square().sum(1)
+    >>> pac_bayes_bound(model, prior, x, 2 * x, loss=squared, loss_max=1, draws=200).upper < 0.06
+    True
     """
     check_level(loss_max, confidence)
     if not 0 < len(inputs) == len(targets):
@@ -66,7 +84,8 @@ def pac_bayes_bound(
         raise ValueError(f"draws must be at least 1, not {draws}")
     distance, scale = _compare(model, prior)
     failure = 1 - confidence
-    penalty = math.log(2 * math.sqrt(len(inputs)) * len(_RELATIVE_NOISE) / (failure * (1 - _SAMPLING_SHARE)))
+    each_level = failure * (1 - _SAMPLING_SHARE) / len(_RELATIVE_NOISE)  # a union bound over the noises
+    penalty = math.log(2 * math.sqrt(len(inputs)) / each_level)
     generator = torch.Generator().manual_seed(seed)
 
     def draw(noise: float) -> float:
@@ -103,26 +122,29 @@ def _normal_like(tensor: Tensor, generator: torch.Generator) -> Tensor:
 
 def _compare(model: nn.Module, prior: nn.Module) -> tuple[float, float]:
     """The distance between the two parameter vectors, and a scale that depends on the prior alone."""
-    after, before = dict(model.named_parameters()), dict(prior.named_parameters())
+    after = dict(model.named_parameters())
+    before = dict(prior.named_parameters())
     if not after or _shapes(after) != _shapes(before):
         raise ValueError("the model and the prior must have parameters, with the same names and shapes")
     if all(after[name].data_ptr() == before[name].data_ptr() for name in after):
         raise ValueError("the prior shares its memory with the model: copy.deepcopy it before the training")
     fixed = _not_randomised(prior)
     for name, value in _not_randomised(model).items():
-        if not (
-            name in fixed and cpu_copy(value, name).equal(cpu_copy(fixed[name].cpu().to(value.dtype), name))
-        ):
+        if name not in fixed or not _same_values(value, fixed[name], name):
             raise ValueError(
                 f"the tensor {name} differs from the prior's, and only parameters are randomised: "
                 "freeze it (BatchNorm in eval mode) while training on these pairs"
             )
-    start, end = (
-        torch.cat([cpu_float64(side[name], name).ravel() for name in after]) for side in (before, after)
-    )
+    start = torch.cat([cpu_float64(before[name], name).ravel() for name in after])
+    end = torch.cat([cpu_float64(after[name], name).ravel() for name in after])
     if not (start.isfinite().all() and end.isfinite().all()):
         raise ValueError("the model or the prior has a parameter that is NaN or infinite")
     return float((end - start).norm()), float(start.square().mean().sqrt()) or 1.0
+
+
+def _same_values(tensor: Tensor, other: Tensor, name: str) -> bool:
+    """Whether `other` equals `tensor` once it is rounded to its type."""
+    return cpu_copy(tensor, name).to(tensor.dtype).equal(cpu_copy(other, name).to(tensor.dtype))
 
 
 def _not_randomised(model: nn.Module) -> dict[str, Tensor]:
@@ -146,9 +168,9 @@ def _not_randomised(model: nn.Module) -> dict[str, Tensor]:
 
 def _refuse_batch_statistics(model: nn.Module) -> None:
     for name, module in model.named_modules():
-        if isinstance(module, nn.modules.batchnorm._BatchNorm) and (
-            module.training or module.running_mean is None
-        ):
+        if not isinstance(module, nn.modules.batchnorm._BatchNorm):
+            continue
+        if module.training or module.running_mean is None:
             raise ValueError(
                 f"{name or 'the model'} normalises by the batch's statistics even in eval mode, so a pair's "
                 "loss depends on the other pairs: give it running statistics"

@@ -14,6 +14,14 @@ def quantile_bound(losses: ArrayLike, share: float, confidence: float = 0.95) ->
 
     The k-th smallest of N independent losses is below the quantile only if at least k of them are, which
     has probability at most P(Binomial(N, share) >= k).
+
+    Args:
+        losses: (N,), from independent points that had no part in training or choosing the model.
+        share: strictly between 0 and 1; 0.5 gives the median.
+        confidence: the probability with which the bound holds.
+
+    >>> quantile_bound(np.arange(59.0), share=0.95)  # It takes 59 points for the largest to serve.
+    58.0
     """
     if not (0 < share < 1 and 0 < confidence < 1):
         raise ValueError(f"share and confidence must lie between 0 and 1, not {share} and {confidence}")

@@ -8,11 +8,11 @@ import sympy
 import torch
 from torch import Tensor
 
+import numerics
 from nets import ORNN
 from nets.factors import multiply_out
 from numerics.exhibits import Plot, Series, Table
 from numerics.experiments.sweeps import StoredRun
-from numerics.lipschitz_bounds import ornn as certified
 from numerics.lipschitz_bounds.bracket import rounded_down, rounded_up
 from numerics.risk import risk_bound
 from theory.papers.ornn import symbols
@@ -50,8 +50,8 @@ def printed_bounds(net: ORNN, reach: float) -> tuple[float, float]:
 
 def audit(net: ORNN, errors: Tensor, *, center: Tensor, radius: float, seconds: float) -> dict[str, Any]:
     """Bounds for a basic ORNN on the ball |X - center| ≤ radius, and on the mean of held-out `errors`."""
-    bracket = certified.bracket(
-        net, center=center, radius=radius, seconds=seconds, tolerance=1e-2, reproducible=True
+    bracket = numerics.lipschitz(
+        net, (net.n, net.n), center=center, radius=radius, seconds=seconds, tolerance=1e-2, reproducible=True
     )
     supremum, lipschitz = printed_bounds(net, torch.linalg.matrix_norm(center, 2).item() + radius)
     return {

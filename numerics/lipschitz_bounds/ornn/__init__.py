@@ -1,5 +1,1 @@
 """Lip_X and sup |f| of an ORNN over a ball of the operator norm. See docs/lipschitz-ornn.md."""
-
-from numerics.lipschitz_bounds.ornn.bounds import bracket, recheck
-
-__all__ = ["bracket", "recheck"]

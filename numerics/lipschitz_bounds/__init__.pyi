@@ -1,0 +1,7 @@
+from .bracket import Bracket as Bracket
+from .bracket import Layer as Layer
+from .core.certificate import Certificate as Certificate
+from .core.exceptions import InvalidCertificate as InvalidCertificate
+from .core.exceptions import UnsupportedModel as UnsupportedModel
+from .entry import lipschitz as lipschitz
+from .entry import recheck as recheck

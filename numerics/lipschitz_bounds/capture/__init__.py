@@ -1,0 +1,1 @@
+"""Trusted: from a PyTorch model to its graph, or to a refusal."""

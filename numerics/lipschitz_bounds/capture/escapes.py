@@ -1,0 +1,63 @@
+"""Watches the Python calls of a recorded run, for values that leave without an ATen operation."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import _disable_current_modes
+from torch.utils._pytree import tree_leaves
+
+from numerics.lipschitz_bounds.capture.arithmetic_rules import BATCH_STATISTICS, RULES
+from numerics.lipschitz_bounds.capture.recorder import ESCAPED, Recorder
+
+# Python methods that hand out values, or the memory that holds them, without an ATen operation.
+ESCAPES = {
+    *("item", "tolist", "numpy", "apply_", "map_", "map2_", "data_ptr", "storage", "untyped_storage"),
+    *("__array__", "__dlpack__", "__bool__", "__float__", "__int__", "__index__", "__complex__"),
+    *("__repr__", "__format__", "__reduce_ex__", "__deepcopy__"),
+}
+
+
+class Guard(TorchFunctionMode):
+    """Refuses the Python calls through which a value could leave the recorder's sight."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__()
+        self.recorder = recorder
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        recorder = self.recorder
+        kwargs = kwargs or {}
+        recorder.call = getattr(func, "__name__", "")
+        name = recorder.call.strip("_")
+        arguments = [*args, *kwargs.values()]
+        if func is torch.nn.functional.batch_norm and kwargs.get("training"):
+            recorder.refuse(name, BATCH_STATISTICS)  # It would fail on a batch of one before any operation.
+        if func is torch.nn.functional.softsign and recorder.tape.varies(args[0]):
+            return self._softsign(args[0])
+        if recorder.call in ESCAPES and self._varies(arguments):
+            recorder.refuse(name, ESCAPED)
+        # Autocast passes over float64, but would round what the model itself has in float32.
+        if recorder.widened_float32 and torch.is_autocast_enabled("cpu") and self._varies(arguments):
+            recorder.refuse(name, "autocast may round its float32 operands to half precision")
+        result = func(*args, **kwargs)
+        # Constructors such as torch.tensor read the entries of a list behind the recorder's back.
+        is_constant = isinstance(result, Tensor) and result.numel() and not recorder.tape.varies(result)
+        if is_constant and self._varies([item for item in arguments if isinstance(item, list | tuple)]):
+            recorder.refuse(name, ESCAPED)
+        return result
+
+    def _varies(self, arguments: list[Any]) -> bool:
+        return any(map(self.recorder.tape.varies, tree_leaves(arguments)))
+
+    def _softsign(self, x: Tensor) -> Tensor:
+        """ATen has no such operation: it would arrive as a quotient, which is refused."""
+        tape = self.recorder.tape
+        self.recorder.label("softsign")
+        with _disable_current_modes():
+            value = torch.nn.functional.softsign(x)
+            with torch.inference_mode(False), torch.no_grad():
+                numbers = RULES["softsign"](tape, {"self": x}, x.shape)
+            tape.write(value, numbers)
+        return value

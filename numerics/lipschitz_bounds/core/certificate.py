@@ -1,0 +1,116 @@
+"""The evidence for an upper bound as plain data, and the fields that all of its kinds share."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from numerics.lipschitz_bounds.core.exceptions import InvalidCertificate
+from numerics.lipschitz_bounds.core.input_norms import InputNorm
+from numerics.lipschitz_bounds.core.scope import Neighbourhood, Scope, checked_shape
+
+# A certificate takes the lowest format that can say what it proves, so that no older reader misreads it.
+PLAIN_FORMAT = 1
+ANY_BIASES_FORMAT = 2
+# Another machine rounds differently, and may prove a bound this much larger from the same evidence.
+AGREEMENT = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """Evidence for an upper bound, as plain data: `recheck` trusts none of it.
+
+    Attributes:
+        metadata: JSON-able. It holds at least `format`, `kind` ("graph" or "ornn"), `input_shape`, `radius`
+            (None for all inputs) and `upper`.
+        arrays: numeric, so `numpy.savez` stores them without pickling. A ball's is `center`, (*input_shape).
+
+    >>> import json
+    >>> from numerics.lipschitz_bounds import Certificate, lipschitz, recheck
+    >>> made = lipschitz(torch.nn.ReLU(), (2,)).certificate
+    >>> stored = Certificate(json.loads(json.dumps(made.metadata)), made.arrays)
+    >>> round(recheck(torch.nn.ReLU(), stored), 9)
+    1.0
+    """
+
+    metadata: Mapping[str, Any]
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
+
+
+def issue(
+    kind: str, scope: Scope, upper: float, choices: Mapping[str, Any], evidence: Mapping[str, Tensor]
+) -> Certificate:
+    """The certificate of `upper`. `choices` join its metadata, and `evidence` its arrays."""
+    metadata = {
+        "format": PLAIN_FORMAT,
+        "kind": kind,
+        "input_shape": list(scope.shape),
+        "radius": scope.ball.radius if scope.ball else None,
+        "upper": upper,
+        **choices,
+    }
+    if scope.any_biases:
+        metadata |= {"format": ANY_BIASES_FORMAT, "any_biases": True}
+    tensors = dict(evidence)
+    if scope.ball:
+        tensors["center"] = scope.ball.center.view(scope.shape)
+    return Certificate(metadata, {name: tensor.numpy().copy() for name, tensor in tensors.items()})
+
+
+def check_format(certificate: Certificate) -> None:
+    """Raise `InvalidCertificate` unless this release reads the format, and a bound is stated."""
+    version = certificate.metadata.get("format")
+    if version not in (PLAIN_FORMAT, ANY_BIASES_FORMAT):
+        raise InvalidCertificate(
+            f"the certificate has format {version!r}, and this lemmacheck reads up to {ANY_BIASES_FORMAT}; "
+            "upgrade lemmacheck, or certify the model again"
+        )
+    if (version == ANY_BIASES_FORMAT) != bool(certificate.metadata.get("any_biases")):
+        raise InvalidCertificate(
+            f"the certificate is malformed: format {ANY_BIASES_FORMAT} goes with `any_biases`"
+        )
+    if not _is_number(certificate.metadata.get("upper")):
+        raise InvalidCertificate("the certificate is malformed: it needs a number `upper`")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, float) or (isinstance(value, int) and abs(value) <= sys.float_info.max)
+
+
+def stated_scope(certificate: Certificate, norm: InputNorm) -> Scope:
+    """What the certificate speaks of. Its kind decides the `norm`."""
+    metadata = certificate.metadata
+    try:
+        shape = checked_shape(metadata["input_shape"])
+        ball = Neighbourhood.checked(_float64(certificate).get("center"), metadata["radius"], shape)
+    except (KeyError, ValueError) as error:
+        raise InvalidCertificate(f"the certificate is malformed ({type(error).__name__}: {error})") from None
+    return Scope(shape, norm, ball, bool(metadata.get("any_biases")))
+
+
+def stated_evidence(certificate: Certificate) -> dict[str, Tensor]:
+    """The arrays in float64, without those of the scope."""
+    return {name: tensor for name, tensor in _float64(certificate).items() if name != "center"}
+
+
+def _float64(certificate: Certificate) -> dict[str, Tensor]:
+    try:
+        return {name: torch.from_numpy(np.array(a, np.float64)) for name, a in certificate.arrays.items()}
+    except (TypeError, ValueError) as error:
+        raise InvalidCertificate(
+            f"the certificate is malformed: its arrays must hold numbers ({error})"
+        ) from None
+
+
+def confirm(certificate: Certificate, proved: float) -> None:
+    """Raise `InvalidCertificate` unless the bound that was `proved` afresh bears out the stated one."""
+    stated = certificate.metadata["upper"]
+    if not proved <= stated * (1 + AGREEMENT):
+        raise InvalidCertificate(
+            f"the certificate states {stated:.9g}, but proves only {proved:.9g} for this model: "
+            "it was made for other weights, or was altered"
+        )

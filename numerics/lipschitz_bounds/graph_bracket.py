@@ -1,0 +1,128 @@
+"""The bracket of any model that can be captured: searches work on both ends until the time is up."""
+
+import math
+from functools import partial
+
+from torch import Tensor, nn
+
+from numerics.lipschitz_bounds.bracket import Bracket, Layer, assembled
+from numerics.lipschitz_bounds.budget import Job, SearchOptions
+from numerics.lipschitz_bounds.capture.recording import capture
+from numerics.lipschitz_bounds.capture.replica import Replica
+from numerics.lipschitz_bounds.core.outward import length
+from numerics.lipschitz_bounds.core.scope import Scope
+from numerics.lipschitz_bounds.core.work import finish
+from numerics.lipschitz_bounds.graph.nodes import Graph
+from numerics.lipschitz_bounds.lower.climbing import Ascent
+from numerics.lipschitz_bounds.lower.walk import walk
+from numerics.lipschitz_bounds.lower.witness import Witness
+from numerics.lipschitz_bounds.tuning.branching import Tree
+from numerics.lipschitz_bounds.tuning.candidates import chains_to_tune, sharpen_norms
+from numerics.lipschitz_bounds.tuning.multipliers import MultiplierSearch
+from numerics.lipschitz_bounds.upper import branches
+from numerics.lipschitz_bounds.upper.composition import GraphProof
+from numerics.lipschitz_bounds.upper.narrowing import narrowed
+from numerics.lipschitz_bounds.upper.rechecking import certificate
+
+# The searches' shares of the time.
+NORMS_SHARE = 1.0
+ASCENT_SHARE = 1.0
+MULTIPLIERS_SHARE = 2.0  # for all chains together
+WALK_SHARE = 2.0
+# Up to `FEW_HINGES`, branch and bound closes the bracket; with more it only nibbles.
+FEW_HINGES = 32
+CLOSING_SHARE = 6.0
+NIBBLING_SHARE = 1.5
+# The work that the ascent does first. A good lower bound lets the other searches stop and prune early.
+ASCENT_HEAD_START = 6e8
+# The passes through the model that are kept back for replaying the witness.
+REPLAY_PASSES = 8
+# A rearrangement is listed as a layer only if it stretches by more than this, as copies do.
+MERE_MOVE = 1.001
+
+
+def bracket(model: nn.Module, scope: Scope, options: SearchOptions) -> Bracket:
+    replica = Replica(model, scope.shape)
+    graph = capture(replica)
+    proof = GraphProof(narrowed(graph, scope))
+    witness = Witness(graph, scope.ball)
+    _search(proof, witness, scope, options)
+    slope, values = witness.replay(replica)
+    first, second = witness.pair.reshape(2, *scope.shape)
+    return assembled(
+        slope=slope,
+        witness=(first.clone(), second.clone()),
+        bounds=proof.history,
+        certificate=certificate(proof, scope),
+        guarantee=_guarantee(graph, replica, scope),
+        layers=_layers(proof, values),
+        seconds=options.budget.elapsed,
+    )
+
+
+def _search(proof: GraphProof, witness: Witness, scope: Scope, options: SearchOptions) -> None:
+    ascent = Ascent(witness, options.seed)
+    finish(ascent.start())
+    jobs = [Job(sharpen_norms(proof), NORMS_SHARE), *_multiplier_jobs(proof)]
+    if branches.applies(proof.graph):
+        share = CLOSING_SHARE if branches.open_hinges(proof.graph) <= FEW_HINGES else NIBBLING_SHARE
+        jobs.append(Job(Tree(proof, witness, scope, options).run(), share))
+        jobs.append(Job(walk(proof.graph, witness, scope, options.seed), WALK_SHARE))
+    jobs.append(Job(ascent.run(is_alone=lambda: len(jobs) == 1), ASCENT_SHARE, ASCENT_HEAD_START))
+    options.budget.interleave(
+        jobs,
+        is_done=lambda: proof.upper <= options.enough(witness.quotient),
+        reserve=REPLAY_PASSES * (witness.flops + witness.overhead),
+    )
+
+
+def _multiplier_jobs(proof: GraphProof) -> list[Job]:
+    chains = chains_to_tune(proof.graph)
+    jobs = []
+    for subgraph, chain in chains.items():
+        # One scan of the whole model is worth more than all of its norms.
+        is_whole = (subgraph.root, subgraph.target) == (0, len(proof.graph) - 1)
+        head_start = chain.setup_flops() + chain.flops() if is_whole else 0
+        search = MultiplierSearch(chain, partial(proof.add_subgraph, subgraph))
+        jobs.append(Job(search.run(), MULTIPLIERS_SHARE / len(chains), head_start))
+    return jobs
+
+
+def _layers(proof: GraphProof, values: list[Tensor]) -> list[Layer]:
+    """Every operation but those that only move entries. The inputs of a sum count as one vector."""
+    moves = [length(value[0] - value[1]) for value in values]
+    layers = []
+    for index, node in enumerate(proof.graph[1:], start=1):
+        factors = node.factors(proof.norms)
+        upper = max(factors) if node.disjoint else math.hypot(*factors)
+        before = math.hypot(*(moves[source] for source in node.sources))
+        attained = moves[index] / before if before else 0.0
+        if not node.disjoint or upper > MERE_MOVE:
+            layers.append(Layer(node.name, node.operation, upper, attained))
+    return layers
+
+
+def _guarantee(graph: Graph, replica: Replica, scope: Scope) -> str:
+    domain = f"within {scope.ball.radius:.17g} of the centre" if scope.ball else f"of shape {scope.shape}"
+    sentences = [
+        f"For all inputs x and y {domain}, ‖f(x) − f(y)‖ ≤ upper · ‖x − y‖ in the Euclidean norm.",
+        "Here f is the model with its weights in float64, run in exact arithmetic.",
+        "Rounding in the proof is accounted for; rounding when the model itself runs is not.",
+    ]
+    if scope.any_biases:
+        sentences.append(
+            "The upper bound holds for all biases. The lower bound is for those that the model was given."
+        )
+    if replica.widened_float32:
+        sentences.append(
+            "What the model casts to float32, or keeps in it, is taken in float64, without that rounding."
+        )
+    if any(node.operation == "softplus" for node in graph):
+        sentences.append(
+            "Softplus is the smooth function, without PyTorch's switch to the identity far from zero."
+        )
+    if replica.drifts:
+        sentences.append(
+            "Spectral normalisation in training mode changes the weights on every call: f is the next call."
+        )
+    return " ".join(sentences)

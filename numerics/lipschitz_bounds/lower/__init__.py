@@ -1,0 +1,1 @@
+"""The searches for steep inputs. What they find is measured on the model itself."""

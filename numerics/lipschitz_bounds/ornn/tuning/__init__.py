@@ -1,0 +1,1 @@
+"""The searches for an ORNN's multipliers. They only propose, so a fault here costs tightness."""

@@ -1,0 +1,166 @@
+"""The parts of a graph that the ellipsoid can cross in one sweep, written as matrices between activations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from numerics.lipschitz_bounds.core.work import OVERHEAD
+from numerics.lipschitz_bounds.graph.linear_maps import LinearMap
+from numerics.lipschitz_bounds.graph.nodes import Graph, GraphNode, between
+from numerics.lipschitz_bounds.upper.ellipsoid import Linear, Sector, exact, sector
+
+DENSE = "dense"
+# The widest activations of a dense chain.
+MAX_WIDTH = 4096
+
+# The model of costs, in floating-point operations. It steers the searches, and enters no bound.
+CUBIC_FLOPS = 4  # of a sweep's stage, for each cube of its width
+SQUARE_FLOPS = 600  # the same for each square: the steps that are bound by memory
+COMPLEX_FACTOR = 2.5
+STAGE_CALLS = 45  # the small tensor operations of a stage
+LINK_CALLS = 20  # those of building a link's matrix
+COPY_FLOPS = 40  # of an entry that is only copied into place
+STATE_FLOPS = 20  # of an entry of a new state's identity
+
+
+class Subgraph(NamedTuple):
+    """The map from the node `root` to the node `target`, in the form `kind`: "dense" or "fourier"."""
+
+    kind: str
+    root: int
+    target: int
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """`size` entries made from `sources`: by a `sector`, or as a sum of `factors` at some frequencies."""
+
+    size: int
+    sources: tuple[int, ...] = ()
+    factors: tuple[Callable[[Tensor], Linear], ...] = ()
+    sector: Sector | None = None
+
+
+class Chain:
+    """Links, of which the first is the root. A dense chain has one frequency, which means nothing.
+
+    Attributes:
+        sizes: the number of entries, and so of multipliers, of each of the `sectors`.
+        widths: the size of the state at each of them, with what is carried past for later sums.
+    """
+
+    def __init__(self, links: list[Link], frequencies: Tensor | None = None) -> None:
+        self.links = links
+        self.is_complex = frequencies is not None
+        self.frequencies = torch.zeros(1, 0) if frequencies is None else frequencies
+        self.sectors = [link.sector for link in links if link.sector is not None]
+        self.sizes = [len(centre) for centre, _ in self.sectors]
+        self._last_use = {source: index for index, link in enumerate(links) for source in link.sources}
+        gates = [index for index, link in enumerate(links) if link.sector is not None]
+        self.widths = [sum(links[k].size for k in [gate, *self._carried(gate)]) for gate in gates]
+
+    def _carried(self, gate: int) -> list[int]:
+        return [index for index in range(gate) if self._last_use[index] > gate]
+
+    def flops(self, frequencies: int = 1) -> float:
+        """What one sweep takes, roughly."""
+        widths = self._stage_widths()
+        real = sum(CUBIC_FLOPS * width**3 + SQUARE_FLOPS * width**2 for width in widths)
+        each = real * COMPLEX_FACTOR if self.is_complex else real
+        return frequencies * each + STAGE_CALLS * OVERHEAD * len(widths)
+
+    def setup_flops(self, frequencies: int = 1) -> float:
+        """What `maps` takes, roughly."""
+        state = self.links[0].size
+        total = 2.0 * state * self._stage_widths()[0] ** 2
+        widths = iter(self.widths)
+        plain = {0}  # the links that are the whole state, so that a factor applies to them for free
+        for index, link in enumerate(self.links[1:], start=1):
+            if link.sector is None:
+                for source in link.sources:
+                    each = COPY_FLOPS if source in plain else CUBIC_FLOPS * state
+                    total += link.size * self.links[source].size * each
+            else:
+                state = next(widths)
+                plain = {index} if state == link.size else set()
+                total += STATE_FLOPS * state**2
+        return frequencies * total + LINK_CALLS * OVERHEAD * len(self.links)
+
+    def _stage_widths(self) -> list[int]:
+        return self.widths or [min(self.links[0].size, self.links[-1].size)]
+
+    def maps(self, chosen: Tensor | None = None, *, squeeze: bool = True) -> list[Linear]:
+        """The matrices before each sector and after the last, at the frequencies numbered `chosen`.
+
+        With `squeeze`, a tall last matrix gives way to a square one that stretches no less.
+        """
+        frequencies = self.frequencies if chosen is None else self.frequencies[chosen]
+        maps = []
+        terms, width = self._state([0])
+        for index, link in enumerate(self.links[1:], start=1):
+            if link.sector is None:
+                first, *others = (
+                    _composed(factor(frequencies), terms[source])
+                    for factor, source in zip(link.factors, link.sources, strict=True)
+                )
+                terms[index] = sum(others, first)
+            else:
+                carried = self._carried(index)
+                maps.append(self._stacked([terms[k] for k in [*link.sources, *carried]], width, frequencies))
+                terms, width = self._state([index, *carried])
+        last = self._stacked([terms[len(self.links) - 1]], width, frequencies)
+        is_tall = last.matrix.shape[-2] > width
+        return [*maps, last.squeezed() if squeeze and is_tall else last]
+
+    def _state(self, members: list[int]) -> tuple[dict[int, Linear | None], int]:
+        """Each member as a function of the state that they form together; None is the identity."""
+        sizes = [self.links[member].size for member in members]
+        if len(members) == 1:
+            return {members[0]: None}, sizes[0]
+        rows = torch.eye(sum(sizes), dtype=torch.float64).split(sizes)
+        return {member: exact(part) for member, part in zip(members, rows, strict=True)}, sum(sizes)
+
+    def _stacked(self, parts: list[Linear | None], width: int, frequencies: Tensor) -> Linear:
+        maps = [exact(torch.eye(width, dtype=torch.float64)) if part is None else part for part in parts]
+        matrix = torch.cat([part.matrix.expand(len(frequencies), -1, -1) for part in maps], 1)
+        matrix = matrix.to(torch.complex128 if self.is_complex else torch.float64)
+        return Linear(matrix, torch.cat([part.envelope for part in maps]), max(part.error for part in maps))
+
+
+def _composed(second: Linear, first: Linear | None) -> Linear:
+    return second if first is None else second.after(first)
+
+
+def members(graph: Graph, subgraph: Subgraph, fits: Callable[[GraphNode], bool]) -> list[int]:
+    """The nodes of a subgraph. Raises ValueError unless they all fit, and depend on the root alone.
+
+    The input fits no chain, so a path that passes the root by is refused.
+    """
+    kind, root, target = subgraph
+    if not 0 <= root < target < len(graph):
+        raise ValueError(f"the model has no nodes {root} to {target}")
+    inside = between(graph, root, target)
+    if not all(fits(graph[index]) for index in inside):
+        raise ValueError(f"nodes {root} to {target} do not form a {kind} region")
+    return inside
+
+
+def dense_chain(graph: Graph, subgraph: Subgraph) -> Chain:
+    """The subgraph with every linear map as its matrix."""
+    links = [Link(graph[subgraph.root].size)]
+    place = {subgraph.root: 0}
+    for index in members(graph, subgraph, lambda node: node.fits_densely(MAX_WIDTH)):
+        node = graph[index]
+        sources = tuple(place[source] for source in node.sources)
+        factors = tuple(partial(_matrix, linear) for linear in node.linear_maps)
+        place[index] = len(links)
+        links.append(Link(node.size, sources, factors, node.slope_range and sector(*node.slope_range)))
+    return Chain(links)
+
+
+def _matrix(linear: LinearMap, _: Tensor) -> Linear:
+    return exact(linear.matrix())

@@ -1,0 +1,98 @@
+"""The upper bound as it stands: proved bounds on linear maps and subgraphs, composed along the graph."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from numerics.lipschitz_bounds.core.outward import slop, times, up
+from numerics.lipschitz_bounds.graph.linear_maps import LinearMap
+from numerics.lipschitz_bounds.graph.nodes import Graph, linear_maps
+from numerics.lipschitz_bounds.upper.chains import Subgraph
+
+PRODUCT = "product of norms"
+BRANCHING = "branch and bound"
+
+
+@dataclass(frozen=True, eq=False)
+class SubgraphBound:
+    """What `multipliers` prove for a subgraph."""
+
+    bound: float
+    multipliers: Tensor
+
+
+class GraphProof:
+    """Starts as the product of cheap norms. Each fact that is added can only lower `upper`.
+
+    Attributes:
+        norms: the best bound on each of the `maps`, and in `levels` the level that gave it.
+        tree: gives the arrays of the branches.
+        history: the best bound of each method.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.maps = linear_maps(graph)
+        self.norms = {linear: min(linear.norm(0)) for linear in self.maps}
+        self.levels = dict.fromkeys(self.maps, 0)
+        self.subgraphs: dict[Subgraph, SubgraphBound] = {}
+        self.tree: Callable[[], dict[str, Tensor]] = dict
+        self.history = {PRODUCT: self._composed({})}
+        self._last_method = PRODUCT
+
+    @property
+    def upper(self) -> float:
+        """The least bound proved."""
+        return min(self.history.values())
+
+    @property
+    def method(self) -> str:
+        """The method that has given it."""
+        return min(self.history, key=self.history.__getitem__)
+
+    def step(self, index: int, bounds: list[float]) -> float:
+        """A bound on a node's movement in l2, given those of the nodes before it."""
+        node = self.graph[index]
+        factors = zip(node.factors(self.norms), node.sources, strict=True)
+        parts = [times(factor, bounds[source]) for factor, source in factors]
+        if len(parts) == 1 or not any(parts):
+            return parts[0]
+        total = math.hypot(*parts) if node.disjoint else sum(parts)
+        return up(total * (1 + slop(len(parts))))
+
+    def sharpen(self, linear: LinearMap, level: int) -> Iterator[None]:
+        """Bound a map's norm at `level`, with pauses."""
+        for norm in linear.norm(level):
+            if norm < self.norms[linear]:
+                self.norms[linear] = norm
+                self.levels[linear] = level
+                self.history[PRODUCT] = self._composed({})
+                self.history[self._last_method] = self._composed(self.subgraphs)
+            yield
+
+    def add_subgraph(self, subgraph: Subgraph, bound: float, multipliers: Tensor, method: str) -> None:
+        """Take in a bound that a sweep proved."""
+        known = self.subgraphs[subgraph].bound if subgraph in self.subgraphs else math.inf
+        if bound < known:
+            self.subgraphs[subgraph] = SubgraphBound(bound, multipliers)
+            self.history[method] = self._composed(self.subgraphs)
+            self._last_method = method
+
+    def add_branching(self, bound: float, tree: Callable[[], dict[str, Tensor]]) -> None:
+        """Take in the bound on the whole graph that a tree proves now, in place of what it proved before."""
+        self.tree = tree
+        self.history[BRANCHING] = bound
+
+    def _composed(self, subgraphs: dict[Subgraph, SubgraphBound]) -> float:
+        """The bound on the output that follows from the norms and from `subgraphs`."""
+        bounds = [1.0]
+        for index in range(1, len(self.graph)):
+            shortcuts = [
+                times(bounds[subgraph.root], found.bound)
+                for subgraph, found in subgraphs.items()
+                if subgraph.target == index
+            ]
+            bounds.append(min([self.step(index, bounds), *shortcuts]))
+        return bounds[-1]

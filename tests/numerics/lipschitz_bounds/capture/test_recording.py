@@ -1,0 +1,208 @@
+"""What the model really computes is bounded, and anything else is refused by name."""
+
+import copy
+import random
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.nn.utils import parametrizations
+
+from numerics import UnsupportedModel, lipschitz
+
+torch.manual_seed(0)
+
+
+MATRIX = torch.randn(4, 4, dtype=torch.float64)
+
+
+def test_hooks_and_overrides_count(bound):
+    class Louder(nn.Identity):
+        def forward(self, x):
+            return 2 * x
+
+    model = nn.Sequential(Louder(), nn.ReLU())
+    model[1].register_forward_hook(lambda module, inputs, output: 3 * output)
+    model.register_forward_pre_hook(lambda module, inputs: 5 * inputs[0])
+    assert bound(model, (2,)).upper == pytest.approx(30)
+
+
+def test_a_model_written_for_one_sample(bound, wrap):
+    assert bound(wrap(lambda x: 2 * x.reshape(1, 3).relu()), (3,)).upper == pytest.approx(2)
+
+
+def test_any_failure_on_a_batch_leaves_single_samples(bound, wrap):
+    assert bound(wrap(lambda x: {1: 2}[len(x)] * x), (3,)).upper == pytest.approx(2)
+
+
+@pytest.mark.parametrize("width", [2, 3])
+def test_an_output_that_does_not_grow_with_the_batch(width, bound, wrap):
+    assert bound(wrap(lambda x: 2 * x[0]), (width,)).upper == pytest.approx(2)
+
+
+def test_an_output_whose_batch_axis_is_not_first(wrap):
+    bracket = lipschitz(wrap(lambda x: (2 * x, torch.stack([x, 2 * x]))), (3,), 0)
+    assert (bracket.lower, bracket.upper) == pytest.approx((3, 3))
+
+
+class Listing(nn.Module):
+    def forward(self, x):
+        rows: list[list[float]] = x.tolist()
+        return 5 * x if rows[0][0] > 1e4 else x
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_scripted_modules():
+    plain = nn.Sequential(nn.Conv1d(1, 2, 2), nn.BatchNorm1d(2)).eval()
+    scripted = torch.jit.script(copy.deepcopy(plain))
+    assert lipschitz(scripted, (1, 3), 0).upper == pytest.approx(lipschitz(plain, (1, 3), 0).upper, rel=1e-3)
+    assert {parameter.dtype for parameter in scripted.parameters()} == {torch.float32}
+    with pytest.raises(UnsupportedModel, match="tolist"):
+        lipschitz(torch.jit.script(Listing()), (2,), 0)
+
+
+def test_the_dtype_checks_of_an_exported_module(wrap):
+    def exported(x):
+        torch.ops.aten._assert_tensor_metadata.default(x, dtype=torch.float32)
+        return 2 * x
+
+    assert lipschitz(wrap(exported), (2,), 0).upper == pytest.approx(2)
+
+
+def test_float32_constants_and_several_outputs(wrap):
+    weight = torch.tensor([[3.0]])
+    bracket = lipschitz(wrap(lambda x: {"a": x.float() @ weight, "b": (4 * x,)}), (1,), 0)
+    assert (bracket.lower, bracket.upper) == pytest.approx((5, 5))
+
+
+def test_the_model_and_the_random_state_are_left_alone():
+    model = nn.Sequential(parametrizations.spectral_norm(nn.Linear(4, 4)), nn.Tanh()).half()
+    before, state = copy.deepcopy(model.state_dict()), torch.get_rng_state()
+    with torch.inference_mode():
+        assert "next call" in lipschitz(model, (4,), 0).guarantee
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
+    assert model.training
+    assert torch.equal(state, torch.get_rng_state())
+    assert not any(module._forward_hooks or module._forward_pre_hooks for module in model.modules())
+
+
+def swallowing(x):
+    try:
+        return x * x
+    except Exception:
+        return x
+
+
+def shifted_in_place(x):
+    y = x.clone()
+    y[:, :, 1:] += y[:, :, :-1]
+    return (y - 1e4).relu()
+
+
+REFUSED = {
+    "add.*overwrites": shifted_in_place,
+    "new": lambda x: x + (x.new([x[0, 0, 0]]) - 1e4).relu(),
+    "as_tensor": lambda x: x + (torch.as_tensor(data=[x[0, 0, 0]]) - 1e4).relu(),
+    "mm.*dense": lambda x: torch.mm(MATRIX.to_sparse(), x[0].T),
+    "attention.*no bound": lambda x: F.scaled_dot_product_attention(*[x[:, None]] * 3),
+    "mul": lambda x: x * x.sigmoid(),
+    "mul.*both": swallowing,
+    "bmm": lambda x: x @ x.mT,
+    "div": lambda x: 1 + x / x.sum(),
+    "exp": torch.exp,
+    "sign": torch.sign,
+    "softmax": lambda x: x.softmax(-1),
+    "layer_norm": lambda x: F.layer_norm(x, (4,)),
+    "gt": lambda x: x if x.sum() > 1e9 else -x,
+    "item": lambda x: x * min(1.0, 1e9 - x[0, 0, 0].item()),
+    "numpy": lambda x: x if x.numpy().max() < 1e9 else 2 * x,
+    "tolist": lambda x: x + 0 * x.tolist()[0][0][0],
+    "tensor": lambda x: torch.tensor([x[0, 0, 0]]),
+    "indices": lambda x: x.gather(2, x.max(2, keepdim=True).indices),
+    "int64": lambda x: x.long().double(),
+    "float16": lambda x: x.half().double(),
+    "threshold.*jumps": lambda x: F.threshold(x, 1.0, 0.0),
+    "softplus.*jumps": lambda x: F.softplus(x, threshold=1),
+    "celu.*unbounded": lambda x: F.celu(x, -1.0),
+    "hardshrink": F.hardshrink,
+    "dropout.*eval": lambda x: F.dropout(x, 1e-9),
+    "randn_like.*random": lambda x: x + torch.randn_like(x),
+    "mixes.*mean": lambda x: x - x.mean(0),
+    "mixes.*size": lambda x: x * len(x),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refusals_name_the_operation(message, wrap):
+    with pytest.raises(UnsupportedModel, match=message):
+        lipschitz(wrap(REFUSED[message]), (2, 4), 0)
+
+
+@pytest.mark.parametrize("shape", [(2,), (2, 4)])
+def test_training_batch_norm_is_refused_with_its_place(shape):
+    with pytest.raises(UnsupportedModel, match=r"batch_norm.* 1 \(BatchNorm1d\).*model.eval"):
+        lipschitz(nn.Sequential(nn.ReLU(), nn.BatchNorm1d(2)), shape, 0)
+
+
+def test_state_between_calls_is_refused():
+    class Growing(nn.Module):
+        gain = 1
+
+        def forward(self, x):
+            self.gain += 1
+            return self.gain * x
+
+    with pytest.raises(UnsupportedModel, match="state between calls"):
+        lipschitz(Growing(), (2,), 0)
+
+
+def test_a_buffer_named_like_a_singular_vector_is_state_too():
+    class Integrating(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("membrane_v", torch.zeros(1, 2))
+
+        def forward(self, x):
+            return self.membrane_v.add_(x).clone()
+
+    with pytest.raises(UnsupportedModel, match="state between calls"):
+        lipschitz(Integrating(), (2,), 0)
+
+
+@pytest.mark.parametrize("source", [random, np.random], ids=["python", "numpy"])
+def test_a_rare_random_branch_is_refused_and_its_draw_undone(source, wrap):
+    source.seed(0)
+    first = source.random()
+    source.seed(0)
+    with pytest.raises(UnsupportedModel, match="random generator"):
+        lipschitz(wrap(lambda x: 100 * x if source.random() < 1e-6 else x), (2,), 0)
+    assert source.random() == first
+
+
+def test_nan_weights_are_named():
+    model = nn.Sequential(nn.Linear(3, 2))
+    model[0].bias.data[1] = torch.nan
+    with pytest.raises(ValueError, match=r"0\.bias holds NaN"):
+        lipschitz(model, (3,))
+
+
+def test_deep_nesting_is_refused():
+    model = nn.ReLU()
+    for _ in range(128):
+        model = nn.Sequential(model)
+    assert lipschitz(model, (1,), 0).upper == pytest.approx(1)
+    for _ in range(2000):
+        model = nn.Sequential(model)
+    with pytest.raises(ValueError, match="nested too deeply"):
+        lipschitz(model, (1,), 0)
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"), [("MAX_NODES", "over 5 operations"), ("MAX_ENTRIES", "over 5 values")]
+)
+def test_a_long_pass_is_refused(limit, message, monkeypatch):
+    monkeypatch.setattr(f"numerics.lipschitz_bounds.capture.shadow.{limit}", 5)
+    with pytest.raises(UnsupportedModel, match=message):
+        lipschitz(nn.Sequential(*[nn.Tanh()] * 9), (1,), 0)

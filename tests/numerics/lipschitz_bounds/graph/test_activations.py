@@ -1,0 +1,64 @@
+"""Every record of an activation is held against differences of the function that its examples compute."""
+
+import math
+
+import pytest
+import torch
+
+from numerics.lipschitz_bounds import UnsupportedModel
+from numerics.lipschitz_bounds.capture.arithmetic_rules import RULES
+from numerics.lipschitz_bounds.capture.recording import capture
+from numerics.lipschitz_bounds.capture.replica import Replica
+from numerics.lipschitz_bounds.graph.activations import ACTIVATIONS, BY_OPERATION, Sinusoid, smooth
+from numerics.lipschitz_bounds.graph.nodes import gates
+
+GRID = torch.linspace(-12, 12, 48_001, dtype=torch.float64)
+TIGHT = [(0, 48_000), (17_000, 22_900), (23_500, 27_500), (26_100, 31_000)]
+INTERVALS = [*TIGHT, (20_000, 24_000), (24_000, 26_000)]  # These end on kinks, where both slopes may count.
+
+
+def check_slopes(record, wrap):
+    seen = set()
+    for example in record.examples:
+        replica = Replica(wrap(example), (1,))
+        (gate,) = gates(capture(replica))
+        seen.add(gate.operation)
+        quotients = replica(GRID[:, None])[:, 0].diff() / GRID.diff()
+        for start, stop in INTERVALS:
+            low, high = gate.activation.slopes(GRID[start], GRID[stop])
+            least, greatest = quotients[start:stop].aminmax()
+            assert gate.low - 1e-12 <= low <= least + 1e-9
+            assert gate.high + 1e-12 >= high >= greatest - 1e-9
+            if (start, stop) in TIGHT and not isinstance(gate.activation, Sinusoid):
+                assert (least - low, high - greatest) == pytest.approx((0, 0), abs=0.03)
+    assert seen == set(record.operations)
+
+
+@pytest.mark.parametrize("record", ACTIVATIONS, ids=lambda record: record.operations[0])
+def test_slope_ranges_are_sound_and_tight(record, wrap):
+    check_slopes(record, wrap)
+
+
+def test_a_record_that_lacks_a_turn_fails(wrap, monkeypatch):
+    wrong = smooth("silu", [2.3993572805154677], [torch.nn.functional.silu])
+    monkeypatch.setitem(BY_OPERATION, "silu", wrong)
+    with pytest.raises(AssertionError):
+        check_slopes(wrong, wrap)
+
+
+def test_no_activation_gets_slopes_by_default(wrap, monkeypatch):
+    monkeypatch.setitem(RULES, "sinh", RULES["tanh"])
+    with pytest.raises(ValueError, match="KeyError: 'sinh'"):
+        capture(Replica(wrap(torch.sinh), (1,)))
+    monkeypatch.setitem(BY_OPERATION, "sinh", smooth("sinh", [0.0], [torch.sinh]))
+    with pytest.raises(UnsupportedModel, match="unbounded"):
+        capture(Replica(wrap(torch.sinh), (1,)))
+
+
+def test_slopes_cover_the_cancellation_in_a_saturated_derivative():
+    """There 1 - tanh^2 loses all of its digits. The same function as z sigmoid(2 u) loses none."""
+    z = torch.linspace(-9, -5, 2000, dtype=torch.float64, requires_grad=True)
+    stable = z * torch.sigmoid(math.sqrt(8 / math.pi) * (z + 0.044715 * z**3))
+    (true,) = torch.autograd.grad(stable.sum(), z)
+    low, high = BY_OPERATION["gelu"].build({"approximate": "tanh"}, ()).slopes(z.detach(), z.detach())
+    assert ((low <= true) & (true <= high)).all()
