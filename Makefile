@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 BENCHMARKS := mutants commands covering lipschitz_peers ornn_certificates ornn_speed regularisers
 
-.PHONY: report test lowest lint benchmarks
+.PHONY: report test lowest triton lint benchmarks
 
 report: $(INSTALLED)
 	$(BIN)/lemmacheck verify --effort full --jobs 2 --out reports
@@ -13,6 +13,12 @@ test: $(INSTALLED)
 
 lowest: $(INSTALLED)
 	$(BIN)/python .ci/lowest.py
+
+# Triton takes 1 GB, so it stays out of the environment. Its tests need no GPU.
+triton: $(INSTALLED)
+	test -d .venv/triton || $(BIN)/pip install --quiet --constraint constraints.txt --no-deps --target .venv/triton triton
+	PYTHONPATH=.venv/triton $(BIN)/python -c "import triton"
+	PYTHONPATH=.venv/triton $(BIN)/pytest -rs tests/nets/kernels/test_triton.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

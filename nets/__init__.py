@@ -1,6 +1,6 @@
 """The networks that lemmacheck runs. Torch only, on any device."""
 
-from nets import constructions, regularisers
+from nets import constructions, kernels, regularisers
 from nets.mlp import MLP
 from nets.operators import LowRank, MatrixFree, Operator, Toeplitz
 from nets.ornn import ORNN
@@ -20,6 +20,7 @@ __all__ = [
     "Toeplitz",
     "WaveORNN",
     "constructions",
+    "kernels",
     "regularisers",
     "train",
 ]

@@ -101,6 +101,11 @@ class Toeplitz(Operator):
         return column[..., (index[:, None] - index).clamp(min=0)].tril()
 
 
+def stored_operator(inputs: Tensor) -> Dense | Toeplitz:
+    """The operator of a flat batch: matrices (batch, n, n), or first columns (batch, n)."""
+    return Dense(inputs) if inputs.ndim == 3 else Toeplitz(inputs)
+
+
 class LowRank(Operator):
     """X = left @ rightᵀ, which is never formed.
 

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from nets import factors as factored
 from nets.fixed import NAMES, FixedParts
-from nets.fused import last_state
 from nets.operators import Dense, Operator
-from nets.recurrence import Structure, check_activation, unroll
+from nets.recurrence import Structure, by_layer, check_activation, unroll
+from nets.routes import last_state
 
 _FACTOR_LENGTH = 0.7
 """Times terms^(-1/4): random rank-one terms add in quadrature, so a matrix's terms total about 1/2."""
@@ -201,7 +201,7 @@ class ORNN(nn.Module):
         """R(θ^{l,i}) of (92), (depth, 2). Summing the last axis gives R(θ^l)."""
         by_matrix = factored.penalty(self.factors).sum(1)
         by_set = by_matrix.unflatten(-1, (2, 2)).sum(-1)
-        return by_set[list(self.sharing)]
+        return by_layer(by_set, self.sharing)
 
     def penalty(self) -> Tensor:
         """R(θ) of (92). Shared weights count once for every layer that uses them, as the bounds need."""

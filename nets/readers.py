@@ -8,17 +8,22 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from nets.operators import Dense, Toeplitz
+from nets.operators import Dense
 
 BLOCK_BYTES = 16 * 2**20
 """Larger blocks come fresh from the operating system on every step, which costs as much as filling them."""
+_FEWEST_LAYERS = 8
+"""Each block of layers costs a pass over X."""
+_MOST_READINGS = 24
+"""Projecting trades 2 passes over X for k·n² multiplications in each layer, which pays up to about this k."""
 
 
 class DenseReader:
     """One pass over X for every product."""
 
     def __init__(self, X: Tensor, V: Tensor) -> None:
-        self.X, self.V = X, V
+        self.X = X
+        self.V = V
         self.multiply = Dense(X).product()
         self.products: list[Tensor] = []
 
@@ -39,8 +44,9 @@ class ProjectedReader:
 
     def __init__(self, X: Tensor, V: Tensor) -> None:
         self.X = X
-        batch, k = len(X), V.shape[1]
-        together = max(8, BLOCK_BYTES // (batch * V[0].nbytes))
+        batch = len(X)
+        k = V.shape[1]
+        together = max(_FEWEST_LAYERS, BLOCK_BYTES // (batch * V[0].nbytes))
         blocks = [torch.bmm(group.flatten(0, 1).expand(batch, -1, -1), X) for group in V.split(together)]
         self.projections = [projection for block in blocks for projection in block.split(k, dim=1)]
 
@@ -63,7 +69,8 @@ class SpectralReader:
         spectrum = torch.fft.rfft(first_column, 2 * n)
         self.weights = V.new_full((n + 1,), 1 / n)
         self.weights[::n] /= 2  # each frequency between the two ends stands for its mirror image too
-        self.weighted, self.conjugate = spectrum * self.weights, spectrum.conj_physical() / (2 * n)
+        self.weighted = spectrum * self.weights
+        self.conjugate = spectrum.conj_physical() / (2 * n)
         self.V = torch.view_as_real(torch.fft.rfft(V, 2 * n)).flatten(-2)
         self.padded = V.new_zeros(len(first_column), 2 * n)
         self.products: list[Tensor] = []
@@ -92,10 +99,11 @@ class SpectralReader:
 Reader = DenseReader | ProjectedReader | SpectralReader
 
 
-def choose(kind: type[Dense | Toeplitz], data: Tensor, V: Tensor) -> Reader:
+def choose(inputs: Tensor, V: Tensor) -> Reader:
     """The fastest reader for matrices (batch, n, n) or first columns (batch, n)."""
-    if kind is Toeplitz:
-        return SpectralReader(data, V)
+    if inputs.ndim == 2:
+        return SpectralReader(inputs, V)
     depth, k, n = V.shape
-    # Projecting trades 2 passes over X for k·n² multiplications per layer, and stores at most twice X.
-    return ProjectedReader(data, V) if k <= min(24, n // 4) and depth * k <= 2 * n else DenseReader(data, V)
+    pays = k <= min(_MOST_READINGS, n // 4)
+    stores_at_most_twice_x = depth * k <= 2 * n
+    return ProjectedReader(inputs, V) if pays and stores_at_most_twice_x else DenseReader(inputs, V)

@@ -34,6 +34,14 @@ def rectify(z: Tensor, leak: Tensor | float) -> Tensor:
     return torch.nn.functional.leaky_relu(z, leak) if leak else z.relu()
 
 
+def by_layer(sets: Tensor, sharing: Sequence[int]) -> Tensor:
+    """`sets[list(sharing)]`, without the copy of an index to the device, which a CUDA graph cannot hold."""
+    if list(sharing) == list(range(sets.shape[0])):
+        return sets
+    rows = sets.unbind()
+    return torch.stack([rows[index] for index in sharing])
+
+
 def arrange(factors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Factors (..., 4, 2, rank, n) regrouped, so that two matrices share each product.
 
@@ -72,3 +80,10 @@ def unroll(
                     sums[i] = sums[i] + torch.cat([from_A[i], from_B[i]], -1) @ left[2 * at + i]
         states.append((sums[0] + rectify(sums[1], structure.leak)).expand(h0.shape))
     return states
+
+
+def differentiable_gradients(output: Tensor, weights: Sequence[Tensor], outer: Tensor) -> list[Tensor | None]:
+    """What a faster route answers to `create_graph=True`, once `unroll` has computed `output` again."""
+    wanted = [each for each in weights if each.requires_grad]
+    found = iter(torch.autograd.grad(output, wanted, outer, create_graph=True, allow_unused=True))
+    return [next(found) if each.requires_grad else None for each in weights]

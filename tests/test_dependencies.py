@@ -38,11 +38,13 @@ def imported_by(path):
 def test_every_imported_library_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = project["optional-dependencies"]
-    declared = set(map(normalised, project["dependencies"] + extras["onnx"] + extras["dask"]))
+    declared = set(
+        map(normalised, project["dependencies"] + extras["fast"] + extras["onnx"] + extras["dask"])
+    )
     imported = {
         name for package in PACKAGES for path in (ROOT / package).rglob("*.py") for name in imported_by(path)
     }
-    libraries = imported - set(PACKAGES) - sys.stdlib_module_names
+    libraries = imported - set(PACKAGES) - sys.stdlib_module_names - {"triton"}  # torch brings and pins it
     providers = packages_distributions()
     assert "sympy" in libraries
     assert [name for name in libraries if declared.isdisjoint(map(normalised, providers[name]))] == []

@@ -8,7 +8,7 @@ import pytest
 import nets
 from numerics.problems import wave
 
-PACKAGES = (nets, nets.constructions, nets.regularisers, wave)
+PACKAGES = (nets, nets.constructions, nets.kernels, nets.regularisers, wave)
 EXPORTS = [getattr(package, name) for package in PACKAGES for name in package.__all__]
 
 

@@ -3,8 +3,6 @@ import io
 
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from torch.autograd import forward_ad
 from torch.func import functional_call
 
@@ -19,29 +17,23 @@ def seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture(params=["torch", "numba"])
+def kernel(request):
+    if request.param == "numba":
+        pytest.importorskip("numba")
+    with nets.kernels.using(request.param):
+        yield
+
+
 def random(*shape):
     return torch.randn(shape, dtype=torch.float64) / shape[-1] ** 0.5
-
-
-def transcription(net, X):
-    """(15), term by term."""
-    weights = net.matrices()
-    A0, B0, A1, B1 = (
-        weights[name].view(net.depth, net.level, net.n, net.n) for name in ("A0", "B0", "A1", "B1")
-    )
-    states = [net.h0.expand(len(X), -1)[..., None]]
-    for l in range(net.depth):
-        past = list(enumerate(states[::-1][: net.level]))
-        outer = weights["b0"][l, :, None] + sum(A0[l, k] @ h + B0[l, k] @ X @ h for k, h in past)
-        inner = weights["b1"][l, :, None] + sum(A1[l, k] @ h + B1[l, k] @ X @ h for k, h in past)
-        states.append(outer + torch.where(inner > 0, inner, net.leak * inner))
-    return states[-1][..., 0]
 
 
 def gradients(output, net, **options):
     return torch.autograd.grad(output.sin().sum(), list(net.parameters()), **options)
 
 
+@pytest.mark.usefixtures("kernel")
 def test_a_network_computed_by_hand():
     one = torch.ones(2, 1, 1, dtype=torch.float64)
     net = nets.ORNN.from_matrices(B0=one, A1=-3 * one, b0=one[:, 0], h0=one[0, 0], leak=0.5)
@@ -52,34 +44,7 @@ def test_a_network_computed_by_hand():
     assert net(X).item() == 2
 
 
-@pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("kind", ["dense", "toeplitz"])
-@pytest.mark.parametrize("fused", [True, False])
-@given(data=st.data())
-def test_outputs_and_gradients_equal_the_transcription(device, kind, fused, data):
-    draw = data.draw
-    n, depth = draw(st.sampled_from([1, 2, 7, 24])), draw(st.integers(1, 4))
-    parts = st.sampled_from([0, 1, -0.5, random(n, n), random(depth, n, n)])
-    net = nets.ORNN(
-        n,
-        depth,
-        draw(st.integers(1 if fused else 0, 3)),
-        level=1 if fused else draw(st.integers(1, 3)),
-        fixed={name: draw(parts) for name in (("A0", "A1") if fused else ("A0", "B0", "A1", "B1"))},
-        leak=draw(st.sampled_from([0.0, 0.3, 1.0])),
-        shared=draw(st.booleans()),
-        dtype=torch.float64,
-        device=device,
-    )
-    X = nets.Toeplitz(random(3, n).to(device)) if kind == "toeplitz" else random(3, n, n).to(device)
-    fast, plain = net(X), transcription(net, X.dense() if kind == "toeplitz" else X)
-    torch.testing.assert_close(fast, plain, rtol=1e-10, atol=1e-12)
-    torch.testing.assert_close(gradients(fast, net), gradients(plain, net), rtol=1e-9, atol=1e-11)
-    if fused:
-        assert "Fused" in fast.grad_fn.next_functions[0][0].name()
-
-
-def test_projections_in_several_blocks(monkeypatch):
+def test_projections_in_several_blocks(monkeypatch, transcription):
     monkeypatch.setattr(nets.readers, "BLOCK_BYTES", 1)
     net, X = nets.ORNN(16, 11, 1).double(), random(2, 16, 16)
     torch.testing.assert_close(gradients(net(X), net), gradients(transcription(net, X), net))
@@ -87,6 +52,7 @@ def test_projections_in_several_blocks(monkeypatch):
 
 @pytest.mark.parametrize("wrap", [nets.Toeplitz, lambda column: nets.Toeplitz(column).dense()])
 @pytest.mark.parametrize("of_input", [False, True])
+@pytest.mark.usefixtures("kernel")
 def test_first_and_second_derivatives(wrap, of_input):
     net = nets.ORNN(3, 2, 1, leak=0.1).double()
 
@@ -98,6 +64,7 @@ def test_first_and_second_derivatives(wrap, of_input):
     assert torch.autograd.gradgradcheck(output, arguments, fast_mode=True)
 
 
+@pytest.mark.usefixtures("kernel")
 def test_forward_derivatives_and_vmap():
     net, X, direction = nets.ORNN(4, 3).double(), random(5, 4, 4), random(5, 4, 4)
     torch.testing.assert_close(torch.vmap(net)(X), net(X))
@@ -108,7 +75,8 @@ def test_forward_derivatives_and_vmap():
 
 
 @pytest.mark.parametrize("batch", [(), (0,), (2, 3)])
-def test_any_batch_shape(batch):
+@pytest.mark.usefixtures("kernel")
+def test_any_batch_shape(batch, transcription):
     net, columns = nets.ORNN(4, 2).double(), random(*batch, 4)
     expected = transcription(net, nets.Toeplitz(columns).dense().view(-1, 4, 4)).view(*batch, 4)
     torch.testing.assert_close(net(nets.Toeplitz(columns).dense()), expected)
@@ -133,6 +101,7 @@ def test_a_huge_toeplitz_network_forms_no_matrix():
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.usefixtures("kernel")
 def test_autocast_stays_near_full_precision(device):
     net, X = nets.ORNN(8, 3, device=device), nets.Toeplitz(torch.randn(4, 8, device=device) / 4)
     for operator in (X, X.dense()):
@@ -150,6 +119,7 @@ def test_no_tensor_is_made_on_another_device(options):
     assert nets.WaveORNN(8, 2).to("meta")(nets.Toeplitz(column)).is_meta
 
 
+@pytest.mark.usefixtures("kernel")
 def test_compilation_captures_one_graph():
     net, X = nets.ORNN(4, 2, truncation=1.0), nets.Toeplitz(torch.randn(3, 4))
     captured = torch.compile(net, fullgraph=True, backend="eager")

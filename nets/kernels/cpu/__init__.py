@@ -1,0 +1,1 @@
+"""The ORNN's kernel for the CPU, compiled by Numba."""
