@@ -1,6 +1,5 @@
 """A small training loop for the regularised loss (105)."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,7 @@ from rich.console import Console
 from rich.progress import Progress, TextColumn
 from torch import Tensor, nn
 
-from nets.descent import cosine, descend
+from nets.descent import adam, cosine, descend
 
 Batch = tuple[Any, Tensor]
 
@@ -21,15 +20,16 @@ def squared_error(output: Tensor, target: Tensor) -> Tensor:
     return (output - target).square().sum() / len(output)
 
 
-def compile_objective(objective: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a loss as one graph. On CUDA its forward and backward passes are replayed as CUDA graphs."""
+def compile_objective(objective: Callable[..., Any], *, replayed: bool = True) -> Callable[..., Any]:
+    """Compile a loss as one graph. If `replayed`, on CUDA its two passes become CUDA graphs of their own."""
 
     def call(*arguments: Any) -> Any:
         return objective(*arguments)
 
     # torch keeps at most 8 graphs for a code object, which all closures of one `def` would share.
     call.__code__ = call.__code__.replace()
-    graph = torch.compile(call, mode="reduce-overhead", fullgraph=True, dynamic=False)
+    mode = "reduce-overhead" if replayed else "default"
+    graph = torch.compile(call, mode=mode, fullgraph=True, dynamic=False)
 
     def step(*arguments: Any) -> Any:
         torch.compiler.cudagraph_mark_step_begin()
@@ -50,6 +50,7 @@ def train(
     loss: Callable[[Tensor, Tensor], Tensor] = squared_error,
     after_step: Callable[[int, float], object] | None = None,
     compiled: bool = False,
+    captured: bool = False,
     progress: bool = True,
     seed: int = 0,
 ) -> list[float]:
@@ -66,6 +67,8 @@ def train(
         project: return to Θ after every step.
         after_step: called with the step's index and loss, after the update and the projection.
         compiled: run the objective through `compile_objective`. The first step then takes much longer.
+        captured: on CUDA, replay each whole step as one graph, Adam and the projection included. Batches
+            must keep their shape. `after_step` makes the host wait for every step.
         progress: show a bar when the standard error stream is a terminal.
         seed: fixes the order of the batches.
 
@@ -88,27 +91,27 @@ def train(
         total = misfit + alpha * model.penalty() if alpha else misfit
         return total, misfit.detach()
 
-    on_cuda = all(parameter.is_cuda for parameter in net.parameters())
-    losses = []
+    losses: list[Any] = []
     with _bar(progress) as bar:
-        task = bar.add_task("training", total=steps, loss=math.nan)
+        task = bar.add_task("training", total=steps, loss="")
 
         def record(step: int, misfit: Tensor) -> None:
-            losses.append(misfit.item())
+            losses.append(misfit if captured else misfit.item())
             if after_step is not None:
-                after_step(step, losses[-1])
-            bar.update(task, advance=1, loss=losses[-1])
+                after_step(step, misfit.item())
+            bar.update(task, advance=1, loss="" if captured else f"loss {losses[-1]:.3g}")
 
         descend(
-            torch.optim.Adam(net.parameters(), learning_rate, fused=on_cuda),
-            compile_objective(objective) if compiled else objective,
+            adam(net.parameters(), learning_rate, captured=captured),
+            compile_objective(objective, replayed=not captured) if compiled else objective,
             steps=steps,
             draw=lambda step: draw(),
             rate=cosine(steps),
             project=model.project_ if project else lambda: None,
             after_step=record,
+            captured=captured,
         )
-    return losses
+    return torch.stack(losses).tolist() if captured else losses
 
 
 def _batches(inputs: Tensor, targets: Tensor, size: int, seed: int) -> Callable[[], Batch]:
@@ -122,6 +125,8 @@ def _batches(inputs: Tensor, targets: Tensor, size: int, seed: int) -> Callable[
         if size >= len(inputs):
             return inputs, targets
         rows = torch.randint(len(inputs), (size,), generator=generator)
+        if isinstance(inputs, Tensor) and inputs.is_cuda and targets.is_cuda:
+            rows = rows.pin_memory().to(inputs.device, non_blocking=True)  # indexing would wait for the copy
         return inputs[rows], targets[rows]
 
     return draw
@@ -129,5 +134,5 @@ def _batches(inputs: Tensor, targets: Tensor, size: int, seed: int) -> Callable[
 
 def _bar(wanted: bool) -> Progress:
     console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), TextColumn("loss {task.fields[loss]:.3g}"))
+    columns = (*Progress.get_default_columns(), TextColumn("{task.fields[loss]}"))
     return Progress(*columns, console=console, transient=True, disable=not (wanted and console.is_terminal))

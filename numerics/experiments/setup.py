@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import joblib
-import torch
-
+from numerics.device_option import check_device
 from numerics.experiments.scale import Scale
 
 
@@ -42,17 +40,7 @@ class Setup:
             raise ValueError(f"the data {self.data} do not exist")
         if not 0 <= self.seed < 2**31:
             raise ValueError(f"the seed must lie between 0 and 2**31 - 1, not {self.seed}")
-        if self.device != "cpu":
-            # Where joblib will run the tasks: a cluster may have a device that this machine lacks.
-            joblib.Parallel()([joblib.delayed(_check_device)(self.device)])
-
-
-def _check_device(device: str) -> None:
-    try:
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0].split(". ")[0]
-        raise ValueError(f"the device {device!r} cannot be used ({cause}); try 'cpu'") from error
+        check_device(self.device)
 
 
 def versions() -> dict[str, str]:

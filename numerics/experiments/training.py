@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -43,20 +43,24 @@ class Run:
         self,
         model: nn.Module,
         optimiser: torch.optim.Optimizer,
-        loss: Callable[[int], Tensor],
+        loss: Callable[..., Tensor],
         *,
         steps: int,
+        draw: Callable[[int], Sequence[Any]] = lambda step: (step,),
         rate: Callable[[int], float] = lambda step: 1.0,
         clip: float | None = None,
         after_step: Callable[[int], object] = lambda step: None,
         monitor: Callable[[], Mapping[str, float]] = dict,
         every: int | None = None,
+        captured: bool = False,
     ) -> History:
         """Minimise `loss(step)`, with the learning rate times `rate(step)` and gradient norms up to `clip`.
 
         Returns `{"step": ..., **monitor()}` for every `every` steps and for the last. Checkpoints hold
         `model`, `optimiser` and torch's global generators: keep whatever else changes from step to step in
         a buffer of `model`. A loss or a weight that is not finite raises `Diverged`.
+
+        With `draw`, the loss gets what `draw(step)` returns. `captured` is that of `nets.descent.descend`.
         """
         self._fits += 1
         checkpoint = _Checkpoint(self.store / f"{self.key}.{self._fits}.checkpoint", model, optimiser, self)
@@ -73,7 +77,17 @@ class Run:
             self.on_step(done, steps)
 
         try:
-            descend(optimiser, loss, steps=steps, start=start, rate=rate, clip=clip, after_step=finish_step)
+            descend(
+                optimiser,
+                loss,
+                steps=steps,
+                start=start,
+                draw=draw,
+                rate=rate,
+                clip=clip,
+                after_step=finish_step,
+                captured=captured,
+            )
         except LossNotFinite as error:
             raise Diverged(f"the loss is {error.loss} at step {error.step + 1}") from error
         except torch.linalg.LinAlgError as error:

@@ -5,10 +5,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
-from nets.descent import cosine
+from nets import capture
+from nets.descent import adam, cosine
 from numerics.exhibits import Table
 from numerics.experiments.intervals import Interval
 from numerics.experiments.setup import Setup
@@ -24,19 +24,24 @@ def relative_errors(estimate: Tensor, truth: Tensor) -> Tensor:
 def fit(
     run: Run,
     model: nn.Module,
-    loss: Callable[[int], Tensor],
+    loss: Callable[..., Tensor],
+    draw: Callable[[int], Sequence[Tensor]],
     *,
     steps: int,
     learning_rate: float,
     boost: float = 1.0,
 ) -> None:
-    """Adam, with a learning rate that falls along a cosine, and is `boost` times higher for ORNN factors."""
+    """Adam, with a learning rate that falls along a cosine, and is `boost` times higher for ORNN factors.
+
+    `loss` gets the tensors that `draw(step)` makes on the CPU. Where it can be, the whole step is captured.
+    """
     groups = [
         {"params": [weights], "lr": learning_rate * (boost if name.endswith("factors") else 1)}
         for name, weights in model.named_parameters()
     ]
-    optimiser = torch.optim.Adam(groups if boost != 1 else model.parameters(), learning_rate)
-    run.fit(model, optimiser, loss, steps=steps, rate=cosine(steps))
+    captured = capture.graph_backend(run.device) is not None
+    optimiser = adam(groups if boost != 1 else model.parameters(), learning_rate, captured=captured)
+    run.fit(model, optimiser, loss, steps=steps, draw=draw, rate=cosine(steps), captured=captured)
 
 
 def best(outcomes: Sequence[StoredRun[Any]]) -> StoredRun[Any]:

@@ -113,12 +113,14 @@ def train(trial: InversionTrial, data: Data, run: Run) -> dict[str, Any]:
     sets = {name: (X.to(run.device), y.to(run.device)) for name, (X, y) in data.items()}
     X, y = sets.pop("training")
 
-    def loss(step: int) -> Tensor:
-        rows = torch.randint(len(X), (BATCH,))
+    def draw(step: int) -> tuple[Tensor]:
+        return (torch.randint(len(X), (BATCH,)),)
+
+    def loss(rows: Tensor) -> Tensor:
         misfit = protocol.relative_errors(model(X[rows]), y[rows]).mean()
         return misfit + trial.alpha * model.penalty() if trial.alpha else misfit
 
-    protocol.fit(run, model, loss, steps=trial.steps, learning_rate=trial.learning_rate)
+    protocol.fit(run, model, loss, draw, steps=trial.steps, learning_rate=trial.learning_rate)
     run.keep(model.state_dict())
     with torch.no_grad():
         values: dict[str, Any] = {

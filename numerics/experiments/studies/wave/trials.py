@@ -86,11 +86,13 @@ def regress(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
     inputs = inputs.to(run.device)
     targets = targets.to(run.device)
 
-    def loss(step: int) -> Tensor:
-        batch = torch.randint(len(inputs), (BATCH,))
+    def draw(step: int) -> tuple[Tensor]:
+        return (torch.randint(len(inputs), (BATCH,)),)
+
+    def loss(batch: Tensor) -> Tensor:
         return protocol.relative_errors(head(inputs[batch]).exp(), targets[batch]).mean()
 
-    protocol.fit(run, head, loss, steps=data.scale.steps, learning_rate=trial.learning_rate)
+    protocol.fit(run, head, loss, draw, steps=data.scale.steps, learning_rate=trial.learning_rate)
     run.keep(head.cpu().state_dict())
     parameters = sum(parameter.numel() for parameter in head.parameters())
     return _scores(lambda c: head(features(c)).exp(), trial, data) | {"parameters": parameters}
@@ -102,14 +104,18 @@ def refine(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
     net = network(data).to(run.device)
     net.head.load_state_dict(run.parent)
 
-    def loss(step: int) -> Tensor:
+    def draw(step: int) -> tuple[Tensor, Tensor]:
         batch = torch.randint(trial.size, (REFINING_BATCH,))
-        estimate = net(Toeplitz(noisy(columns[batch], trial.noise).to(run.device)))
-        return (
-            protocol.relative_errors(estimate, Z[batch].to(run.device)).mean() + trial.alpha * net.penalty()
-        )
+        return noisy(columns[batch], trial.noise), Z[batch]
 
-    protocol.fit(run, net, loss, steps=data.scale.refining, learning_rate=REFINING_RATE, boost=FACTOR_BOOST)
+    def loss(measured: Tensor, speeds: Tensor) -> Tensor:
+        estimate = net(Toeplitz(measured.to(run.device)))
+        misfit = protocol.relative_errors(estimate, speeds.to(run.device)).mean()
+        return misfit + trial.alpha * net.penalty()
+
+    protocol.fit(
+        run, net, loss, draw, steps=data.scale.refining, learning_rate=REFINING_RATE, boost=FACTOR_BOOST
+    )
     run.keep(net.state_dict())
     return _scores(_in_batches(net, run), trial, data) | {"rank": audit.rank(net.core), "R": net.penalty()}
 
