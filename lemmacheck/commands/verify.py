@@ -1,6 +1,5 @@
 """`lemmacheck verify`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,12 +8,7 @@ import typer
 from lemmacheck.commands.errors import bad_input
 from lemmacheck.commands.workers import Jobs, Scheduler, workers
 from lemmacheck.folders import ReportFolder
-
-
-class Effort(StrEnum):
-    QUICK = "quick"
-    FULL = "full"
-
+from theory.effort import Effort
 
 EffortOption = Annotated[Effort, typer.Option(help="How long to search and how much to train.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same results.")]

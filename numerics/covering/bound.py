@@ -9,6 +9,7 @@ from typing import Any, Literal
 import mpmath
 import sympy
 
+from numerics.confidence import check_confidence
 from numerics.covering.count import Coverable, checked_count, checked_size
 from theory.papers.regressors import constants as paper
 
@@ -114,8 +115,7 @@ def _best(
     lipschitz = checked_size("lipschitz", lipschitz, zero=True)
     loss_max = checked_size("loss_max", loss_max, zero=True)
     samples = checked_count("samples", samples)
-    if not 0 < confidence < 1:
-        raise ValueError(f"confidence must lie strictly between 0 and 1, such as 0.95, not {confidence!r}")
+    check_confidence(confidence)
     fixed = (lipschitz, loss_max, samples, 1 - confidence, len(GRID), forward, noise)
     widest = (space.diameter or 1.0) * _WIDER
     candidates = []

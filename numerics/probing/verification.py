@@ -12,6 +12,7 @@ from numerics.probing.evidence import Gathered, Tally, Violation, gather
 from numerics.probing.outcome import Checked, NoVerdict, Outcome
 from theory import check, ledger
 from theory.claim import Claim
+from theory.effort import Effort
 from theory.verdict import Verdict
 
 
@@ -58,8 +59,7 @@ def verify(
 def _require_arguments(claim: Claim, probes: Sequence[Probe | Gathered], effort: str) -> None:
     if not isinstance(claim, Claim):
         raise TypeError(f"verify takes a theory.Claim, or the id of one of the papers', not {claim!r}")
-    if effort not in ("quick", "full"):
-        raise ValueError(f"effort must be 'quick' or 'full', not {effort!r}")
+    Effort(effort)  # refuses any other name
     for probe in probes:
         if not isinstance(probe, Probe | Gathered):
             raise TypeError(f"a probe is made by @numerics.probe or @numerics.study, unlike {probe!r}")

@@ -7,6 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from numerics.confidence import check_confidence
 from numerics.covering import Ball, CoveringBound, Product, Sample, covering_bound
 from numerics.covering.count import Coverable
 from numerics.covering.spaces import MAX_DIMENSION
@@ -40,8 +41,7 @@ class RiskOptions:
             raise ValueError(f"--loss must be one of {', '.join(LOSSES)}, not {self.loss!r}")
         if self.loss_max is not None and not 0 < self.loss_max < math.inf:
             raise ValueError(f"--loss-max must be positive and finite, not {self.loss_max}")
-        if not 0 < self.confidence < 1:
-            raise ValueError(f"--confidence must lie between 0 and 1, as 0.95 does, not {self.confidence}")
+        check_confidence(self.confidence, "--confidence")
 
 
 @dataclass(frozen=True)

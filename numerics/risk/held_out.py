@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import logsumexp, rel_entr
 
+from numerics.confidence import check_confidence
+
 # Roots are sought up to the first, where the logarithms are still finite, and to within the second.
 _BELOW_ONE = 1 - 1e-12
 _TOLERANCE = 1e-12
@@ -51,8 +53,7 @@ def risk_bound(losses: Any, loss_max: float, confidence: float = 0.95, *, method
 def check_level(loss_max: float, confidence: float) -> None:
     if not 0 < loss_max < math.inf:
         raise ValueError(f"loss_max must be positive and finite, not {loss_max}")
-    if not 0 < confidence < 1:
-        raise ValueError(f"confidence must lie strictly between 0 and 1, as 0.95 does, not {confidence}")
+    check_confidence(confidence)
 
 
 def _as_stored(limit: float, losses: Any) -> float:

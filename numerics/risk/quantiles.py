@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import binom
 
+from numerics.confidence import check_confidence
 from numerics.risk.held_out import loss_vector
 
 
@@ -23,8 +24,8 @@ def quantile_bound(losses: ArrayLike, share: float, confidence: float = 0.95) ->
     >>> quantile_bound(np.arange(59.0), share=0.95)  # It takes 59 points for the largest to serve.
     58.0
     """
-    if not (0 < share < 1 and 0 < confidence < 1):
-        raise ValueError(f"share and confidence must lie between 0 and 1, not {share} and {confidence}")
+    check_confidence(share, "share")
+    check_confidence(confidence)
     ordered = np.sort(loss_vector(losses))
     if np.isnan(ordered[-1]):
         raise ValueError("a loss is NaN: mend it, or count it as inf")
