@@ -1,4 +1,4 @@
-"""Which kernel computes a network, if any. The limits are where the routes took equally long on one core."""
+"""Which kernel computes a network, if any. The limits are about where the routes took equally long."""
 
 import functools
 import importlib.util
