@@ -26,8 +26,8 @@ PAGE = HERE / "results" / "side_conditions.md"
 INTRODUCTION = """# Side conditions
 
 `python benchmarks/side_conditions.py GROUP` changes the trusted files in one place at a time, and runs the
-tests that guard each. It deletes a guard, drops one of several conditions, takes out a term, factor or
-statement that names a margin, flips a comparison, and swaps the directions of rounding and of extremes.
+tests that guard each. It deletes a guard, drops one of several conditions, drops a term that holds a
+margin, zeroes a margin, flips a comparison, and swaps the directions of rounding and of extremes.
 A mutant is caught if a test fails or hangs. The reasons why a survivor is harmless are model-labelled.
 """
 PAIRS = "min max,minimum maximum,amin amax,fmin fmax,clamp_min clamp_max,floor ceil,ROUND_FLOOR ROUND_CEILING"
@@ -42,7 +42,7 @@ def changed(node, **fields):
     return twin
 
 
-def replacements(node, is_margin):
+def replacements(node, margins):
     """What may stand in the place of `node`."""
     match node:
         case ast.If(orelse=[]):
@@ -54,14 +54,21 @@ def replacements(node, is_margin):
                 yield changed(node, values=values[:k] + values[k + 1 :])
         case ast.BinOp(left, ast.BitAnd(), right):
             yield from (left, right)
-        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult(), right) if is_margin(right):
-            if not (isinstance(left, ast.Constant) and isinstance(node.op, ast.Mult)):
-                yield left
-        case ast.BinOp(left, ast.Add(), right) if is_margin(left):
+        case ast.BinOp(left, ast.Add() | ast.Sub(), right) if margins.within(right):
+            yield left
+        case ast.BinOp(ast.Name() | ast.BinOp() as left, ast.Mult(), ast.Name(name)) if (
+            name in margins.factors
+        ):
+            yield left
+        case ast.BinOp(left, ast.Add(), right) if margins.within(left):
             yield right
-        case ast.AugAssign(value=value) | ast.Expr(ast.Call() as value) if is_margin(value):
+        case ast.AugAssign(value=value) if margins.within(value):
             yield ast.Pass()
-        case ast.Call(ast.Name() as function, [argument]) if function.id in is_margin.roundings:
+        case ast.Assign([target], value) if margins.is_one(target):
+            yield changed(node, value=ast.BinOp(ast.Constant(0), ast.Mult(), value))
+        case ast.keyword(value=value) if margins.is_one(value):
+            yield changed(node, value=ast.Constant(0.0))
+        case ast.Call(ast.Name() as function, [argument]) if function.id in margins.roundings:
             yield argument
         case ast.Call(ast.Name(name) as function) if name in OPPOSITES:
             yield changed(node, func=changed(function, id=OPPOSITES[name]))
@@ -69,33 +76,54 @@ def replacements(node, is_margin):
             yield changed(node, attr=OPPOSITES[name])
         case ast.Compare(ops=[order]) if type(order) in FLIPPED:
             yield changed(node, ops=[FLIPPED[type(order)]()])
+    if isinstance(node, ast.Call):
+        for k in [k for k, argument in enumerate(node.args) if margins.is_one(argument)]:
+            zero = ast.BinOp(ast.Constant(0), ast.Mult(), node.args[k])
+            yield changed(node, args=[*node.args[:k], zero, *node.args[k + 1 :]])
 
 
 class Margins:
-    """Tells whether code names one of a group's `margins`. `roundings` are functions that round outward."""
+    """The names that a group gives for its margins."""
 
     def __init__(self, group):
         self.names = set(group.get("margins", []))
         self.roundings = set(group.get("roundings", []))
+        self.factors = set(group.get("factors", []))
 
-    def __call__(self, node):
+    def within(self, node):
         return bool(self.names & set(re.findall(r"\w+", ast.unparse(node))))
 
+    def is_one(self, node):
+        """Whether `node` is a margin, or a multiple or power of one."""
+        match node:
+            case ast.Name(name) | ast.Attribute(attr=name) | ast.Call(ast.Name(name)):
+                return name in self.names
+            case ast.BinOp(left, ast.Mult() | ast.Pow(), right):
+                return self.is_one(left) or self.is_one(right)
+        return False
 
-def mutants(source, is_margin):
+
+def mutants(source, margins):
     """(description, the whole source with one change), for the bodies of all functions."""
     tree = ast.parse(source)
     methods = [node for top in tree.body if isinstance(top, ast.ClassDef) for node in top.body]
     for function in [node for node in tree.body + methods if isinstance(node, ast.FunctionDef)]:
-        for parent in ast.walk(function):
+        for parent in outside_messages(function):
             for field, held in ast.iter_fields(parent):
                 is_list = isinstance(held, list)
                 for k, node in enumerate(held if is_list else [held]):
-                    for new in replacements(node, is_margin):
+                    for new in replacements(node, margins):
                         setattr(parent, field, [*held[:k], new, *held[k + 1 :]] if is_list else new)
                         mutated = ast.unparse(tree)
                         setattr(parent, field, held)
                         yield f"{function.name}: {first_line(node)} → {first_line(new)}", mutated
+
+
+def outside_messages(node):
+    if not isinstance(node, ast.Raise):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from outside_messages(child)
 
 
 def first_line(node):

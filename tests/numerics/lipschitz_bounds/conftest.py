@@ -1,10 +1,15 @@
 import copy
+import math
+import sys
 
 import pytest
 import torch
 from torch import nn
 
 from numerics import lipschitz
+from numerics.lipschitz_bounds.capture.recording import capture
+from numerics.lipschitz_bounds.capture.replica import Replica
+from numerics.lipschitz_bounds.core import outward
 
 
 class Function(nn.Module):
@@ -63,3 +68,42 @@ def bound():
         return bracket
 
     return run
+
+
+@pytest.fixture(scope="session")
+def graph_of():
+    """The graph of `function(x, *parts)`."""
+    return lambda function, shape, *parts: capture(Replica(Function(function, *parts), shape))
+
+
+@pytest.fixture
+def room(monkeypatch):
+    """By how many units of roundoff a bound exceeds an exact value.
+
+    The unit is made so large that float64's own rounding does not count. So a test can ask for each allowance
+    that the worst case of the standard model needs, although real rounding hardly ever comes near it.
+    """
+    unit = 2.0**-36
+    for name, module in list(sys.modules.items()):
+        if name.startswith("numerics.lipschitz_bounds") and "UNIT" in vars(module):
+            monkeypatch.setattr(module, "UNIT", unit)
+    return lambda bound, exact=1: math.floor((float(bound) / exact - 1) / unit + 0.5)
+
+
+@pytest.fixture(scope="session")
+def units():
+    """What is allowed for a sum of so many terms, in units of roundoff."""
+    return lambda terms: round(outward.slop(terms) / outward.UNIT)
+
+
+@pytest.fixture
+def careless_cholesky(monkeypatch):
+    """Makes a failed factorisation give NaN and report success, as some builds of LAPACK do."""
+    true = torch.linalg.cholesky_ex
+
+    def factorise(matrices, **options):
+        factor, failed = true(matrices, **options)
+        factor[failed != 0] = torch.nan
+        return factor, 0 * failed
+
+    monkeypatch.setattr(torch.linalg, "cholesky_ex", factorise)

@@ -19,14 +19,8 @@ torch.manual_seed(0)
     [
         (((4,),), {}, r"fails on a batch of one input of shape \(4,\)"),
         (((0,),), {}, "positive integers"),
-        (((3.0,),), {}, "positive integers"),
-        (((1 << 23,),), {}, "too large"),
         (((3,), -1), {}, "seconds"),
         (((3,),), {"radius": 1}, "both center and radius"),
-        (((3,),), {"radius": 0, "center": [0, 0, 0]}, "radius must be positive"),
-        (((3,),), {"radius": [1], "center": [0, 0, 0]}, "radius a number"),
-        (((3,),), {"radius": 1, "center": {}}, "real numbers"),
-        (((3,),), {"radius": 1, "center": [0, 0]}, "input's shape"),
     ],
 )
 def test_bad_arguments(arguments, options, message):

@@ -62,3 +62,38 @@ def test_slopes_cover_the_cancellation_in_a_saturated_derivative():
     (true,) = torch.autograd.grad(stable.sum(), z)
     low, high = BY_OPERATION["gelu"].build({"approximate": "tanh"}, ()).slopes(z.detach(), z.detach())
     assert ((low <= true) & (true <= high)).all()
+
+
+def test_a_kink_at_the_end_of_an_interval_shows_both_slopes(wrap):
+    for kink in (0.0, 1e9):
+        activation = BY_OPERATION["clamp"].build({"max": kink}, ())
+        point = torch.tensor(kink, dtype=torch.float64)
+        assert [float(end) for end in activation.slopes(point, point)] == pytest.approx([0, 1], abs=1e-12)
+
+
+def test_a_turn_beyond_the_far_point_counts(graph_of):
+    (gate,) = gates(graph_of(lambda x: x.clamp(min=1.5e307), (1,)))
+    assert gate.high >= 1
+
+
+def test_a_clamp_at_zero_is_a_hinge():
+    assert BY_OPERATION["clamp"].build({"min": 0}, ()).left == 0
+
+
+def test_the_margin_grows_with_the_slope():
+    steep = BY_OPERATION["elu"].build({"alpha": 1e6}, ())
+    low, high = steep.slopes(*torch.tensor([-1e3, 0], dtype=torch.float64))
+    assert low < 0 < 1e6 * (1 + 1e-14) < high
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x: x.clamp(min=x.new_tensor([0, 1])), "limits are tensors"),
+        (lambda x: torch.nn.functional.threshold(x, 1e4, 0.0), "jumps from"),
+        (lambda x: torch.nn.functional.softplus(x, threshold=19), "turns linear"),
+    ],
+)
+def test_parameters_without_a_bound(function, message, graph_of):
+    with pytest.raises(UnsupportedModel, match=message):
+        graph_of(function, (2,))

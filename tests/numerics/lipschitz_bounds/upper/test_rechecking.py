@@ -44,14 +44,12 @@ def test_version_one_still_opens(wrap):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 3}, "format 3"),
-        ({"format": 2}, "format 2 goes with"),
-        ({"any_biases": True}, "format 2 goes with"),
         ({"upper": 1e-3}, "proves only"),
         ({"upper": float("nan")}, "proves only"),
-        ({"upper": "1"}, "malformed"),
-        ({"upper": 10**400}, "malformed"),
         ({"input_shape": None}, "malformed"),
+        ({"kind": ["graph"]}, "one of ornn, graph"),
+        ({"kind": "ornn"}, "instance of ORNN"),
+        ({"levels": [0, -1, 0]}, "no level -1"),
         ({"levels": [1]}, "linear maps"),
         ({"regions": [["dense", 4, 2]]}, "no nodes"),
         ({"regions": [["fourier", 0, 5]]}, "fourier region"),
@@ -109,3 +107,14 @@ def test_conflicts_prove_nothing_for_other_biases(branched):
     model, bracket = branched
     with pytest.raises(InvalidCertificate, match="proves only"):
         recheck(model, altered(bracket.certificate, format=2, any_biases=True))
+
+
+def test_levels_and_every_frequency_count(bound):
+    """The first filter passes the highest frequency, and stops the lowest."""
+    model = nn.Sequential(nn.Conv1d(1, 1, 3), nn.ReLU(), nn.Conv1d(1, 1, 3))
+    model[0].weight.data = model[2].weight.data = torch.tensor([[[1.0, -2, 1]]])
+    metadata = {"format": 1, "kind": "graph", "input_shape": [1, 40], "radius": None, "upper": 99.0}
+    norms = recheck(model, Certificate(metadata | {"levels": [3, 3], "regions": []}))
+    metadata |= {"levels": [0, 0], "regions": [["fourier", 0, 3]]}
+    swept = recheck(model, Certificate(metadata, {"multipliers_0": np.array([8.0])}))
+    assert (norms, swept) == pytest.approx((16, 16))

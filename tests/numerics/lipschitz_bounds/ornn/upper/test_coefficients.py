@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from nets import ORNN
-from numerics.lipschitz_bounds import UnsupportedModel, lipschitz
+from numerics.lipschitz_bounds import Certificate, InvalidCertificate, UnsupportedModel, lipschitz, recheck
 
 
 def bracket(net, **options):
@@ -63,3 +63,48 @@ def test_the_model_is_taken_in_its_own_mode():
     with pytest.raises(UnsupportedModel, match="eval"):
         bracket(net, seconds=0)
     assert bracket(net.eval(), seconds=0).upper == plain.upper
+
+
+def test_what_the_recurrence_does_not_cover_is_refused(scalar, on_unit_ball):
+    leaky, cut, complex_ = ORNN(1, 1), ORNN(1, 1), ORNN(1, 1)
+    leaky.raw_leak = 2.0
+    cut.truncation = -1.0
+    complex_.h0 = torch.ones(1) * 1j
+    infinite = ORNN(1, 1)
+    infinite.h0.fill_(torch.inf)
+    huge = scalar(B0=[1e200, 1e200])
+    for net, cause in (
+        (leaky, "leak"),
+        (cut, "truncation"),
+        (complex_, "complex"),
+        (infinite, "h0"),
+        (huge, "overflow"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            on_unit_ball(net)
+
+
+def test_a_replaced_property_is_refused(on_unit_ball):
+    class Leakier(ORNN):
+        leak = property(lambda self: 0.5)
+
+    with pytest.raises(UnsupportedModel, match=r"ORNN\.leak"):
+        on_unit_ball(Leakier(1, 1))
+
+
+def test_one_output_that_differs_is_enough(on_unit_ball, monkeypatch):
+    monkeypatch.setattr(ORNN, "forward", lambda self, X: self.states(X)[-1] * torch.tensor([1, 2]))
+    with pytest.raises(UnsupportedModel, match="differs"):
+        on_unit_ball(ORNN(2, 1))
+
+
+def test_the_products_of_the_factors_carry_their_error(on_unit_ball, room, units):
+    assert room(1 + on_unit_ball(ORNN(2, 1, rank=3)).error) >= units(5)
+
+
+def test_a_bound_needs_a_ball_and_the_biases(scalar):
+    net = scalar(B0=[1])
+    with pytest.raises(ValueError, match="no bound holds for all"):
+        bracket(net, any_biases=True)
+    with pytest.raises(InvalidCertificate, match="only on a ball"):
+        recheck(net, Certificate(bracket(net).certificate.metadata | {"radius": None}))
