@@ -47,7 +47,7 @@ def replacements(node, margins):
     match node:
         case ast.If(orelse=[]):
             yield ast.Pass()
-        case ast.BoolOp(values=[*_, ast.Constant() | ast.List()]):
+        case ast.BoolOp(values=[*_, ast.Constant() | ast.List() | ast.Dict()]):
             pass  # It gives a default, and is no condition.
         case ast.BoolOp(values=values):
             for k in range(len(values)):

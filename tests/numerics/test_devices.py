@@ -87,15 +87,6 @@ def test_a_device_changes_no_result_and_a_faulty_copy_is_refused(measure):
         on(Lossy)
 
 
-def test_a_module_that_copies_itself_wrongly_is_refused():
-    class Redrawn(nn.Linear):
-        def __deepcopy__(self, memo):
-            return Redrawn(2, 2, dtype=torch.float64)
-
-    with pytest.raises(ValueError, match="weight on the CPU differs"):
-        lipschitz(Redrawn(2, 2), (2,), 0)
-
-
 @pytest.mark.filterwarnings("ignore:Sparse CSR")
 @pytest.mark.parametrize("layout", [torch.Tensor.clone, torch.Tensor.to_sparse, torch.Tensor.to_sparse_csr])
 def test_nan_and_sparse_tensors_are_copied(layout):

@@ -99,7 +99,7 @@ class Hinge(Activation):
         return Hinge(self.left.float())
 
 
-class Sinusoid(Activation):
+class SineOrCosine(Activation):
     """The sine or the cosine: their derivatives turn without end, and stay in [-1, 1]."""
 
     def slopes(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
@@ -218,8 +218,8 @@ ACTIVATIONS = [
         ["log_sigmoid_forward"], lambda *_: _aten("log_sigmoid", {}, [], NEARER), [functional.logsigmoid]
     ),
     ActivationRecord(["gelu"], _gelu, [functional.gelu, partial(functional.gelu, approximate="tanh")]),
-    ActivationRecord(["sin"], lambda *_: Sinusoid(torch.sin, []), [torch.sin]),
-    ActivationRecord(["cos"], lambda *_: Sinusoid(torch.cos, []), [torch.cos]),
+    ActivationRecord(["sin"], lambda *_: SineOrCosine(torch.sin, []), [torch.sin]),
+    ActivationRecord(["cos"], lambda *_: SineOrCosine(torch.cos, []), [torch.cos]),
     smooth("elu", [0.0], [partial(functional.elu, alpha=3.0), functional.selu], FAR),
     smooth("celu", [0.0], [partial(functional.celu, alpha=0.01)], FAR),
     smooth("sigmoid", [0.0], [torch.sigmoid]),

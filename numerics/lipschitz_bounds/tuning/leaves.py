@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from numerics.lipschitz_bounds.core.outward import FLOOR
-from numerics.lipschitz_bounds.tuning.gradients import barrier, pulls
+from numerics.lipschitz_bounds.tuning.sweep_gradients import barrier, pulls
 from numerics.lipschitz_bounds.upper.branches import Branches
 from numerics.lipschitz_bounds.upper.choices import given
 from numerics.lipschitz_bounds.upper.ellipsoid import Sector, sweep

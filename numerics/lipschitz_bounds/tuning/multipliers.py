@@ -12,7 +12,7 @@ from torch import Tensor
 
 from numerics.lipschitz_bounds.core.outward import FLOOR, diagonal
 from numerics.lipschitz_bounds.core.work import Steps
-from numerics.lipschitz_bounds.tuning.gradients import barrier, pulls
+from numerics.lipschitz_bounds.tuning.sweep_gradients import barrier, pulls
 from numerics.lipschitz_bounds.upper.chains import Chain
 from numerics.lipschitz_bounds.upper.choices import loads, scaled, verify
 from numerics.lipschitz_bounds.upper.ellipsoid import Linear, Sweep, sweep

@@ -4,6 +4,7 @@ import math
 
 import pytest
 import torch
+import torch.nn.functional as F
 from torch import nn
 from torch.nn.utils import parametrizations
 
@@ -116,3 +117,30 @@ def test_cancellation_is_not_taken_for_slope(bound, wrap):
 
 def test_constant_output(bound, wrap):
     assert bound(wrap(torch.ones_like), (3,)).upper == 0
+
+
+@pytest.mark.parametrize(
+    ("function", "constant"),
+    [
+        (lambda x: F.max_pool2d(x, 3, 2, 1, ceil_mode=True), 2),
+        (lambda x: F.max_pool2d(x, 2, 1, dilation=2), 2),
+        (lambda x: F.max_pool2d(x, 2), 1),
+        (lambda x: F.adaptive_max_pool2d(x, (2, 1)), 2**0.5),
+        (lambda x: x.min(-1).values, 1),
+        (lambda x: torch.maximum(x, -3 * x), 10**0.5),
+        (torch.inference_mode()(lambda x: torch.max(x, 1e3 * (x - 1e4))), 1e3),
+        (torch.inference_mode()(F.softsign), 1),
+        (lambda x: x.clamp(min=1.5e307), 1),
+        (lambda x: (torch.tensor(x) + x.new_tensor(x) + torch.asarray(x, copy=True) - 1e4).relu(), 3),
+        (lambda x: torch.minimum(2 * x, torch.ones_like(x)), 2),
+        (lambda x: F.prelu(x, x.new_tensor([-4.0])), 4),
+        (lambda x: F.leaky_relu_(x + 0, 6.0), 6),
+        (lambda x: F.elu(x, -2.5), 2.5),
+        (lambda x: F.rrelu(x, 2.0, 4.0), 3),
+        (lambda x: F.hardsigmoid(x, inplace=True), 1 / 6),
+        (lambda x: F.logsigmoid(x).clamp(-3, 2).sigmoid(), 1 / 4),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:To copy construct", "ignore:torch.asarray")
+def test_nonlinear_functions(function, constant, bound, wrap):
+    assert bound(wrap(function), (1, 5, 5)).upper == pytest.approx(constant, rel=0.06)

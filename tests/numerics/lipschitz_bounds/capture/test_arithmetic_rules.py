@@ -2,6 +2,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from numerics.lipschitz_bounds.graph.nodes import evaluate
+from numerics.lipschitz_bounds.upper.fourier import fits_per_frequency
+
 torch.manual_seed(0)
 
 
@@ -57,6 +60,12 @@ LINEAR = {
     "vector product": lambda x: x @ MATRIX[0],
     "einsum": lambda x: torch.einsum("bci,cio->bco", x, MATRIX.view(2, 4, 2)),
     "addmm": lambda x: torch.addmm(x[:, 0], x[:, 1], MATRIX, beta=2, alpha=-3),
+    "addmm of constants": lambda x: torch.addmm(
+        x[:, 0], MATRIX[:1, :1].expand(len(x), 1), MATRIX[:1], beta=2
+    ),
+    "addmm from the left": lambda x: torch.addmm(MATRIX[:, :1], MATRIX, x[:, 0].T, alpha=3).T,
+    "addmm onto the input": lambda x: torch.addmm(x[:, 0], x[:, 1], MATRIX),
+    "constant first": lambda x: MATRIX[0] * x,
     "alpha": lambda x: torch.sub(1 - x, x.flip(2), alpha=4) / 0.3,
     "broadcast": lambda x: x[:, :1] + MATRIX[:3],
     "centring": lambda x: x - x.mean(-1, keepdim=True),
@@ -79,28 +88,23 @@ def test_linear_functions_are_exact(name, bound, wrap):
     assert (bracket.lower, bracket.upper) == pytest.approx((norm, norm), rel=1e-4)
 
 
+def test_a_reshaped_image_is_laid_out_for_the_bounds_per_frequency(graph_of):
+    graph = graph_of(lambda x: F.conv1d(x.view(-1, 2, 4), MATRIX[None, :2]), (8,))
+    assert fits_per_frequency(graph, graph[-1])
+
+
+def test_a_maximum_with_a_constant_is_a_hinge(graph_of):
+    graph = graph_of(lambda x: torch.maximum(x, MATRIX[0]), (4,))
+    assert all(node.fits_densely(4) for node in graph[1:])
+
+
 @pytest.mark.parametrize(
-    ("function", "constant"),
+    "function",
     [
-        (lambda x: F.max_pool2d(x, 3, 2, 1, ceil_mode=True), 2),
-        (lambda x: F.max_pool2d(x, 2, 1, dilation=2), 2),
-        (lambda x: F.max_pool2d(x, 2), 1),
-        (lambda x: F.adaptive_max_pool2d(x, (2, 1)), 2**0.5),
-        (lambda x: x.min(-1).values, 1),
-        (lambda x: torch.maximum(x, -3 * x), 10**0.5),
-        (torch.inference_mode()(lambda x: torch.max(x, 1e3 * (x - 1e4))), 1e3),
-        (torch.inference_mode()(F.softsign), 1),
-        (lambda x: x.clamp(min=1.5e307), 1),
-        (lambda x: (torch.tensor(x) + x.new_tensor(x) + torch.asarray(x, copy=True) - 1e4).relu(), 3),
-        (lambda x: torch.minimum(2 * x, torch.ones_like(x)), 2),
-        (lambda x: F.prelu(x, x.new_tensor([-4.0])), 4),
-        (lambda x: F.leaky_relu_(x + 0, 6.0), 6),
-        (lambda x: F.elu(x, -2.5), 2.5),
-        (lambda x: F.rrelu(x, 2.0, 4.0), 3),
-        (lambda x: F.hardsigmoid(x, inplace=True), 1 / 6),
-        (lambda x: F.logsigmoid(x).clamp(-3, 2).sigmoid(), 1 / 4),
+        lambda x: torch.minimum(x, -3 * x),
+        lambda x: torch.maximum(x, -3 * x),
+        lambda x: torch.minimum(MATRIX[0], x),
     ],
 )
-@pytest.mark.filterwarnings("ignore:To copy construct", "ignore:torch.asarray")
-def test_nonlinear_functions(function, constant, bound, wrap):
-    assert bound(wrap(function), (1, 5, 5)).upper == pytest.approx(constant, rel=0.06)
+def test_extremes_compute_what_the_model_does(function, graph_of):
+    assert torch.allclose(evaluate(graph_of(function, (4,)), MATRIX.flip(0))[-1], function(MATRIX.flip(0)))

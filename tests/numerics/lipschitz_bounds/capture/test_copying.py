@@ -8,6 +8,8 @@ import torch
 from torch import nn
 
 from numerics import UnsupportedModel, lipschitz
+from numerics.lipschitz_bounds.capture import copying
+from numerics.lipschitz_bounds.capture.copying import float64_copy
 
 
 class Tapped(nn.Module):
@@ -93,3 +95,78 @@ def test_a_tensor_that_redefines_operations_is_refused():
     model.register_buffer("table", torch.Tensor._make_wrapper_subclass(Opaque, (2,)))
     with pytest.raises(UnsupportedModel, match=r"table.*Opaque"):
         lipschitz(model, (2,), 0)
+
+
+def test_a_changed_attribute_of_the_original_is_undone():
+    model = nn.Identity()
+    model.gain = 1
+    outside = [model]
+    model.register_forward_pre_hook(lambda *_: setattr(outside[0], "gain", 2))
+    with pytest.raises(UnsupportedModel, match="reaches the original"):
+        lipschitz(model, (2,), 0)
+    assert model.gain == 1
+
+
+def test_a_view_of_the_original_parameters_may_be_read(wrap):
+    layer = nn.Linear(1, 1)
+    outside = [layer]
+    assert lipschitz(wrap(lambda x, _: x + outside[0].weight.T, layer), (1,), 0).upper == pytest.approx(1)
+
+
+def test_a_function_that_does_not_refer_to_the_model_is_kept(wrap):
+    def recursive(x):
+        return x if x is not None else recursive(0)
+
+    assert float64_copy(wrap(recursive))[0].function is recursive
+
+
+def holding(tensor):
+    model = nn.Identity()
+    model.register_buffer("table", tensor)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (nn.LazyLinear(1), "no values yet"),
+        (nn.Linear(1, 1, device="meta"), "no values yet"),
+        (holding(torch.tensor([0, torch.nan])), "table holds NaN"),
+        (nn.Linear(9, 1), "too large: 10 parameters"),
+    ],
+)
+def test_tensors_that_cannot_be_bounded(model, message, monkeypatch):
+    monkeypatch.setattr(copying, "MAX_PARAMETERS", 9)
+    with pytest.raises(ValueError, match=message):
+        float64_copy(model)
+
+
+def test_a_sparse_parameter_is_copied():
+    model = nn.Identity()
+    model.table = nn.Parameter(torch.eye(2).to_sparse())
+    assert float64_copy(model)[0].table.dtype == torch.float64
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_scripted_module_is_widened():
+    assert float64_copy(torch.jit.script(nn.Linear(1, 1)))[0].weight.dtype == torch.float64
+
+
+def test_a_module_that_copies_itself_wrongly_is_refused():
+    class Redrawn(nn.Linear):
+        def __deepcopy__(self, memo):
+            return Redrawn(2, 2, dtype=torch.float64)
+
+    with pytest.raises(UnsupportedModel, match="weight on the CPU differs"):
+        float64_copy(Redrawn(2, 2))
+
+
+def test_deep_nesting_is_refused():
+    model = nn.ReLU()
+    for _ in range(128):
+        model = nn.Sequential(model)
+    assert lipschitz(model, (1,), 0).upper == pytest.approx(1)
+    for _ in range(2000):
+        model = nn.Sequential(model)
+    with pytest.raises(ValueError, match="nested too deeply"):
+        lipschitz(model, (1,), 0)

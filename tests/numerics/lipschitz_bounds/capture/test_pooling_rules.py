@@ -1,7 +1,10 @@
 import pytest
 import torch
+import torch.nn.functional as F
 from torch import nn
 from torch.nn.utils import parametrizations
+
+from numerics.lipschitz_bounds import UnsupportedModel
 
 torch.manual_seed(0)
 
@@ -33,3 +36,28 @@ LAYERS = [
 def test_linear_layers_are_exact(layer, shape, bound, steepest):
     norm = steepest(layer.eval(), torch.zeros(1, *shape, dtype=torch.float64))
     assert norm <= bound(layer, shape).upper <= norm * 1.0001
+
+
+@pytest.mark.parametrize(
+    ("function", "overlap"),
+    [
+        (lambda x: F.max_pool2d(x, 3, 2, 1, ceil_mode=True), 4),
+        (lambda x: F.max_pool2d(x, 2, 2, 1), 1),
+        (lambda x: F.adaptive_max_pool2d(x, (3, 1)), 2),
+        (lambda x: x.amax(2), 1),
+        (lambda x: x.max(), 1),
+    ],
+)
+def test_maxima_have_their_windows(function, overlap, graph_of):
+    """Capture has compared the windows with the operation."""
+    assert graph_of(function, (1, 5, 5))[-1].factors({}) == pytest.approx([overlap**0.5])
+
+
+def test_a_window_of_padding_only_is_refused(graph_of):
+    with pytest.raises(UnsupportedModel, match="padding only"):
+        graph_of(lambda x: F.max_pool1d(x, 2, 1, 1, dilation=2), (1, 1))
+
+
+def test_an_axis_has_its_spectral_norm(graph_of):
+    (linear,) = graph_of(lambda x: F.interpolate(x, size=7, mode="linear"), (1, 3))[-1].terms
+    assert min(linear.norm(0)) == pytest.approx(float(torch.linalg.matrix_norm(linear.matrix(), 2)))

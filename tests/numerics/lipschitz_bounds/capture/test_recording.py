@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn.utils import parametrizations
 
 from numerics import UnsupportedModel, lipschitz
+from numerics.lipschitz_bounds.capture.recording import agree
 
 torch.manual_seed(0)
 
@@ -63,20 +64,6 @@ def test_scripted_modules():
         lipschitz(torch.jit.script(Listing()), (2,), 0)
 
 
-def test_the_dtype_checks_of_an_exported_module(wrap):
-    def exported(x):
-        torch.ops.aten._assert_tensor_metadata.default(x, dtype=torch.float32)
-        return 2 * x
-
-    assert lipschitz(wrap(exported), (2,), 0).upper == pytest.approx(2)
-
-
-def test_float32_constants_and_several_outputs(wrap):
-    weight = torch.tensor([[3.0]])
-    bracket = lipschitz(wrap(lambda x: {"a": x.float() @ weight, "b": (4 * x,)}), (1,), 0)
-    assert (bracket.lower, bracket.upper) == pytest.approx((5, 5))
-
-
 def test_the_model_and_the_random_state_are_left_alone():
     model = nn.Sequential(parametrizations.spectral_norm(nn.Linear(4, 4)), nn.Tanh()).half()
     before, state = copy.deepcopy(model.state_dict()), torch.get_rng_state()
@@ -95,6 +82,13 @@ def swallowing(x):
         return x
 
 
+def second_thoughts(x):
+    try:
+        return x.exp()
+    except Exception:
+        return x.log()
+
+
 def shifted_in_place(x):
     y = x.clone()
     y[:, :, 1:] += y[:, :, :-1]
@@ -107,11 +101,30 @@ REFUSED = {
     "as_tensor": lambda x: x + (torch.as_tensor(data=[x[0, 0, 0]]) - 1e4).relu(),
     "mm.*dense": lambda x: torch.mm(MATRIX.to_sparse(), x[0].T),
     "attention.*no bound": lambda x: F.scaled_dot_product_attention(*[x[:, None]] * 3),
+    "div.*rounds": lambda x: torch.div(x, 1e9, rounding_mode="trunc"),
+    "div.*divides": lambda x: torch.div(torch.ones(4), x),
+    "convolution.*kernel or bias": lambda x: F.conv1d(torch.ones(1, 2, 4), x),
+    "conv1d.*kernel or bias": lambda x: F.conv1d(x, torch.ones(1, 2, 1), x[0, 0, :1]),
+    "native_batch_norm.*statistics": lambda x: torch.native_batch_norm(x, None, None, None, None, True, 0, 1)[
+        0
+    ],
+    "clamp.*parameters depend": lambda x: x.clamp(min=x[0, 0, 0]),
+    "index_put.*accumulates": lambda x: x.index_put((torch.tensor([0]),), x, accumulate=True),
+    "mask depend": lambda x: MATRIX[0][x.max(2).indices],
+    "raw bits": lambda x: x.max(2).values + (x.max(2).indices - 9).relu(),
+    "control flow": lambda x: x if torch.ops.aten.equal(x, 1 + x) else -x,
+    "prims.neg": torch.ops.prims.neg,
+    "mul.*NaN or infinite": lambda x: x * torch.inf,
+    "leaky_relu.*unbounded": lambda x: F.leaky_relu(x, -torch.inf),
+    "real floating-point tensors, but returns torch.int64": lambda x: x.max(2).indices,
+    "real floating-point tensors, but returns int": lambda x: (x, 1),
+    "empty tensor": lambda x: x[:, :0] + 1,
     "mul": lambda x: x * x.sigmoid(),
     "mul.*both": swallowing,
     "bmm": lambda x: x @ x.mT,
     "div": lambda x: 1 + x / x.sum(),
-    "exp": torch.exp,
+    "exp.*no bound": torch.exp,
+    "bound exp": second_thoughts,
     "sign": torch.sign,
     "softmax": lambda x: x.softmax(-1),
     "layer_norm": lambda x: F.layer_norm(x, (4,)),
@@ -188,17 +201,6 @@ def test_nan_weights_are_named():
         lipschitz(model, (3,))
 
 
-def test_deep_nesting_is_refused():
-    model = nn.ReLU()
-    for _ in range(128):
-        model = nn.Sequential(model)
-    assert lipschitz(model, (1,), 0).upper == pytest.approx(1)
-    for _ in range(2000):
-        model = nn.Sequential(model)
-    with pytest.raises(ValueError, match="nested too deeply"):
-        lipschitz(model, (1,), 0)
-
-
 @pytest.mark.parametrize(
     ("limit", "message"), [("MAX_NODES", "over 5 operations"), ("MAX_ENTRIES", "over 5 values")]
 )
@@ -206,3 +208,73 @@ def test_a_long_pass_is_refused(limit, message, monkeypatch):
     monkeypatch.setattr(f"numerics.lipschitz_bounds.capture.shadow.{limit}", 5)
     with pytest.raises(UnsupportedModel, match=message):
         lipschitz(nn.Sequential(*[nn.Tanh()] * 9), (1,), 0)
+
+
+HARMLESS = {
+    "a constant read into Python": lambda x: x * MATRIX.new_tensor([2.0]).tolist()[0],
+    "a constant's softsign": lambda x: x * F.softsign(torch.ones(1)) * 4,
+    "autocast beside float64": torch.autocast("cpu", torch.bfloat16)(lambda x: 2 * x),
+    "autocast of a constant": lambda x: (
+        x.float() * torch.autocast("cpu", torch.bfloat16)(torch.full)((1,), 2.0)
+    ),
+    "dropout that drops nothing": lambda x: F.dropout(2 * x, 0.0, training=True),
+    "attention on constants": lambda x: (
+        x * F.scaled_dot_product_attention(*[torch.full((1, 1, 1, 1), 2.0)] * 3)
+    ),
+    "an empty piece": lambda x: torch.cat([2 * x, torch.cat([x[:, :0], x[:, :0]], 1)], 1),
+    "a constant beside the input": lambda x: x * torch.cat([x[0], x.new_tensor([2])])[-1],
+    "softsign": lambda x: 2 * F.softsign(x),
+    "a maximum in inference mode": torch.inference_mode()(lambda x: 2 * torch.max(x, x.new_zeros(1))),
+    "RReLU in eval mode": lambda x: F.rrelu(x, 1.0, 3.0),
+    "the shape alone": lambda x: 2 * x + torch.zeros_like(x),
+    "a write beside what is read": lambda x: (y := torch.cat([x, x], 1))[:, :1].add_(y[:, 1:]),
+}
+
+
+@pytest.mark.parametrize("name", HARMLESS)
+def test_what_only_resembles_a_refused_operation_is_bounded(name, wrap):
+    assert lipschitz(wrap(HARMLESS[name]), (1,), 0).upper == pytest.approx(2)
+
+
+def test_an_output_that_is_not_finite_is_named(wrap):
+    with pytest.raises(ValueError, match="NaN or infinite values on an ordinary input"):
+        lipschitz(wrap(lambda x: 1e300 * x * 1e300), (1,), 0)
+
+
+@pytest.mark.parametrize(
+    ("last", "outputs", "expected"),
+    [
+        ([[1, 0]], [[1, 1e-9]], True),
+        ([[1, 0]], [[1, 1e-5]], False),
+        ([[1, 1]], [[1]], False),
+        ([[0, 0]], [[0, 1e-8]], True),  # what is left of terms of size 1e6
+        ([[0, torch.nan]], [[0, 0]], False),
+        ([[0, 0]], [[0, torch.inf]], True),
+    ],
+)
+def test_agreement(last, outputs, expected):
+    values = [
+        torch.tensor(value, dtype=torch.float64) for value in ([[0, 1e6 * (not last[0][0])]], last, outputs)
+    ]
+    assert agree(values[:2], values[2]) == expected
+
+
+def test_nodes_are_named_for_their_module_and_operation():
+    layers = lipschitz(nn.Sequential(nn.Tanh(), nn.ReflectionPad1d(1)), (1, 3), 0).layers
+    assert [(layer.name, layer.operation) for layer in layers] == [
+        ("0 (Tanh)", "tanh"),
+        ("output", "rearrange"),
+    ]
+
+
+def test_spectral_normalisation_is_rewound_for_each_comparison():
+    torch.manual_seed(0)
+    layer = parametrizations.spectral_norm(nn.Linear(4, 4))
+    layer.parametrizations.weight.original.data = torch.randn(4, 4)
+    assert "next call" in lipschitz(layer, (4,), 0).guarantee
+
+
+def test_an_output_that_loses_an_axis_for_one_sample(wrap):
+    assert lipschitz(wrap(lambda x: 2 * x.squeeze()), (3,), 0).upper == pytest.approx(2)
+    with pytest.raises(UnsupportedModel, match="mixes"):
+        lipschitz(wrap(lambda x: (x + x.mean(0)).squeeze()), (3,), 0)

@@ -102,3 +102,38 @@ def test_the_guarantee_says_when_float32_was_widened(wrap):
     assert "float32" not in lipschitz(nn.Sequential(nn.Linear(1, 1), nn.ReLU()), (1,), 0).guarantee
     assert "float32" in lipschitz(wrap(torch.Tensor.float), (1,), 0).guarantee
     assert "float32" in lipschitz(wrap(lambda x: torch.zeros(x.shape).copy_(x)), (1,), 0).guarantee
+
+
+def test_the_dtype_checks_of_an_exported_module(wrap):
+    def exported(x):
+        torch.ops.aten._assert_tensor_metadata.default(x, dtype=torch.float32)
+        return 2 * x
+
+    assert lipschitz(wrap(exported), (2,), 0).upper == pytest.approx(2)
+
+
+def test_float32_constants_and_several_outputs(wrap):
+    weight = torch.tensor([[3.0]])
+    bracket = lipschitz(wrap(lambda x: {"a": x.float() @ weight, "b": (4 * x,)}), (1,), 0)
+    assert (bracket.lower, bracket.upper) == pytest.approx((5, 5))
+
+
+def test_a_buffer_in_the_models_own_precision_is_widened_with_it():
+    model = Rounding(WAYS["type_as"], torch.float16, "buffer").half()
+    assert lipschitz(model, (1,), 0).upper == pytest.approx(1)
+
+
+def test_a_write_to_a_narrow_constant_happens_once(wrap):
+    assert lipschitz(
+        wrap(lambda x: x * torch.ones(1, dtype=torch.float16).mul_(2)), (1,), 0
+    ).upper == pytest.approx(2)
+
+
+def test_views_and_literals_of_float32(wrap):
+    table = torch.zeros(2)
+
+    def function(x):
+        table[1:].fill_(3)
+        return torch.tensor([[0.0]]).copy_(x) * table.add_(0).sum() * torch.tensor(True)
+
+    assert lipschitz(wrap(function), (1,), 0).upper == pytest.approx(3)

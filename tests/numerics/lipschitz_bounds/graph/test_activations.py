@@ -9,7 +9,7 @@ from numerics.lipschitz_bounds import UnsupportedModel
 from numerics.lipschitz_bounds.capture.arithmetic_rules import RULES
 from numerics.lipschitz_bounds.capture.recording import capture
 from numerics.lipschitz_bounds.capture.replica import Replica
-from numerics.lipschitz_bounds.graph.activations import ACTIVATIONS, BY_OPERATION, Sinusoid, smooth
+from numerics.lipschitz_bounds.graph.activations import ACTIVATIONS, BY_OPERATION, SineOrCosine, smooth
 from numerics.lipschitz_bounds.graph.nodes import gates
 
 GRID = torch.linspace(-12, 12, 48_001, dtype=torch.float64)
@@ -29,7 +29,7 @@ def check_slopes(record, wrap):
             least, greatest = quotients[start:stop].aminmax()
             assert gate.low - 1e-12 <= low <= least + 1e-9
             assert gate.high + 1e-12 >= high >= greatest - 1e-9
-            if (start, stop) in TIGHT and not isinstance(gate.activation, Sinusoid):
+            if (start, stop) in TIGHT and not isinstance(gate.activation, SineOrCosine):
                 assert (least - low, high - greatest) == pytest.approx((0, 0), abs=0.03)
     assert seen == set(record.operations)
 

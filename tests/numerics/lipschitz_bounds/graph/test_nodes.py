@@ -31,6 +31,8 @@ def test_a_gate_counts_its_steepest_slope(graph_of):
     assert [gate.fits_densely(width) for width in (1, 3)] == [False, True]
     left = gate.narrowed(-2 * ONE[0], -ONE[0])
     assert [slopes.tolist() for slopes in left.slope_range] == [[-3, 0.5]] * 2
+    right = gate.narrowed(ONE[0], 2 * ONE[0])
+    assert [slopes.tolist() for slopes in right.slope_range] == [[1, 1]] * 2
 
 
 @pytest.mark.parametrize(("stride", "overlap"), [(1, 3), (2, 2), (3, 1)])

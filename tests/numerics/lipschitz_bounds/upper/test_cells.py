@@ -48,8 +48,8 @@ def test_a_hinge_whose_input_is_zero_excludes_nothing(excludes):
 
 
 def layered(x):
-    """The second hinge sees |x| - x / 2 + 0.1, through a skip."""
-    return (x.abs() - x / 2 + 0.1).relu()
+    """The second hinge sees 2 |x| - x + 0.1, through a skip."""
+    return (2 * x.abs() - x + 0.1).relu()
 
 
 @pytest.mark.parametrize(("pattern", "expected"), [([1, -1], True), ([-1, -1], True), ([-1, 1], False)])

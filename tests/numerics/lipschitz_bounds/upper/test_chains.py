@@ -14,7 +14,9 @@ def test_a_subgraph_depends_on_its_root_alone(root, target, message, graph_of):
 
 def test_a_skip_is_carried_past_an_activation_with_the_errors_of_its_products(graph_of):
     graph = graph_of(lambda x: x - (2 * (3 * x)).relu(), (1,))
-    first, last = dense_chain(graph, Subgraph("dense", 0, 4)).maps()
+    chain = dense_chain(graph, Subgraph("dense", 0, 4))
+    first, last = chain.maps()
+    assert list(map(float, chain.sectors[0])) == pytest.approx([0.5, 0.5])
     assert first.matrix.tolist() == [[[6], [1]]]
     assert last.matrix.tolist() == [[[-1, 1]]]
     assert first.error > 0

@@ -56,13 +56,13 @@ def test_an_interval_is_rounded_outward(interval, room, units):
 
 @pytest.mark.parametrize(
     "function",
-    [lambda x: (x + 1e17) - 1e17, lambda x: 2 * ((x * 1e17 + x) - x * 1e17) / 2],
+    [lambda x: (x + 1e17) - 1e17, lambda x: (x * 1e17 + x) - x * 1e17],
     ids=["bias", "terms"],
 )
 def test_the_rounding_at_the_centre_is_allowed_for(function, interval):
     """In floats the centre goes to 0, and exactly to 1."""
-    low, high = interval(lambda x: function(x).relu(), [1.0], 1e-3)
-    assert low < 0.999 < 1.001 < high
+    low, high = interval(lambda x: (-function(x)).relu(), [1.0], 1e-30)
+    assert low < -1 < high
 
 
 def test_an_activation_s_own_rounding_is_allowed_for(interval, room, units):
@@ -82,6 +82,9 @@ def cancelling(x):
 
 def test_each_way_to_a_move_is_tight_where_it_should_be(interval, monkeypatch):
     assert interval(cancelling, [0.0], 1) == pytest.approx((-1, 1))
+    assert interval(lambda x: (x.amax(1, True) * x.new_tensor([0.1, 1])).relu(), [0.0], 1)[
+        1
+    ] == pytest.approx(0.1)
     spread = torch.tensor([[1.0, 1], [1, -1]])
     assert interval(lambda x: (x @ spread).amax(1, keepdim=True).relu(), [0.0, 0], 1)[1] == pytest.approx(
         2**0.5

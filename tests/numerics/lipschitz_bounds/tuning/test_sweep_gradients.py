@@ -4,7 +4,7 @@ from torch import nn
 
 from numerics.lipschitz_bounds.capture.recording import capture
 from numerics.lipschitz_bounds.capture.replica import Replica
-from numerics.lipschitz_bounds.tuning.gradients import barrier, pulls
+from numerics.lipschitz_bounds.tuning.sweep_gradients import barrier, pulls
 from numerics.lipschitz_bounds.upper.chains import Subgraph, dense_chain
 from numerics.lipschitz_bounds.upper.choices import given as exactly
 from numerics.lipschitz_bounds.upper.choices import scaled
