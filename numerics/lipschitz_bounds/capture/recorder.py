@@ -126,8 +126,7 @@ class Recorder(Float64):
                 value.copy_(result)
             tape.write(value, numbers)
         for extra in extras:
-            if extra.numel() and not extra.is_floating_point():
-                tape.track(extra)
+            tape.hide(extra)
         return result if target is None else target
 
     def _move(self, operation: Any, arguments: Arguments) -> Tensor:

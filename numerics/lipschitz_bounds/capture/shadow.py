@@ -41,6 +41,7 @@ class Tape:
         self._starts = [1]
         # Holding each storage keeps its address from being used again.
         self._shadows: dict[int, tuple[Any, Tensor]] = {}
+        self._hidden: set[int] = set()
         first = self.append(GraphNode(self.name, self.operation, tuple(x.shape), ()))
         self.write(x, self.numbers_of(first))
 
@@ -52,8 +53,10 @@ class Tape:
         """The number of each entry of `tensor`, as floats."""
         if not self.varies(tensor):
             return torch.zeros(tensor.shape, dtype=torch.float64)
+        if address(tensor) in self._hidden:
+            raise Refusal("it uses indices or other by-products that depend on the input")
         if tensor.dtype != torch.float64 or tensor.is_neg():
-            raise Refusal("it uses indices or raw bits that depend on the input")
+            raise Refusal("it uses raw bits that depend on the input")
         shadow = self._shadows[address(tensor)][1]
         return shadow.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
 
@@ -61,7 +64,13 @@ class Tape:
         """The numbers of a node's own entries, in its shape."""
         return torch.arange(*self._starts[node : node + 2], dtype=torch.float64).view(self.graph[node].shape)
 
-    def track(self, tensor: Tensor) -> None:
+    def hide(self, tensor: Tensor) -> None:
+        """Note that `tensor` depends on the input in a way that no node shows, so that its use is refused."""
+        if tensor.numel():
+            self._track(tensor)
+            self._hidden.add(address(tensor))
+
+    def _track(self, tensor: Tensor) -> None:
         """Note that the storage of `tensor` depends on the input."""
         storage = tensor.untyped_storage()
         if storage.data_ptr() not in self._shadows:
@@ -73,7 +82,7 @@ class Tape:
         if tensor.dtype != torch.float64:
             raise Refusal(f"it turns values that depend on the input into {tensor.dtype}")
         if tensor.numel():
-            self.track(tensor)
+            self._track(tensor)
             self.numbers(tensor).copy_(numbers.reshape(tensor.shape))
 
     def read(self, *tensors: Tensor) -> int:

@@ -48,6 +48,17 @@ def test_an_output_whose_batch_axis_is_not_first(wrap):
     assert (bracket.lower, bracket.upper) == pytest.approx((3, 3))
 
 
+class Looping(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList([nn.LeakyReLU(2.0)])
+
+    def forward(self, x):
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+
 class Listing(nn.Module):
     def forward(self, x):
         rows: list[list[float]] = x.tolist()
@@ -60,6 +71,7 @@ def test_scripted_modules():
     scripted = torch.jit.script(copy.deepcopy(plain))
     assert lipschitz(scripted, (1, 3), 0).upper == pytest.approx(lipschitz(plain, (1, 3), 0).upper, rel=1e-3)
     assert {parameter.dtype for parameter in scripted.parameters()} == {torch.float32}
+    assert lipschitz(torch.jit.script(Looping()), (1,), 0).upper == pytest.approx(2)
     with pytest.raises(UnsupportedModel, match="tolist"):
         lipschitz(torch.jit.script(Listing()), (2,), 0)
 
@@ -111,7 +123,9 @@ REFUSED = {
     "clamp.*parameters depend": lambda x: x.clamp(min=x[0, 0, 0]),
     "index_put.*accumulates": lambda x: x.index_put((torch.tensor([0]),), x, accumulate=True),
     "mask depend": lambda x: MATRIX[0][x.max(2).indices],
-    "raw bits": lambda x: x.max(2).values + (x.max(2).indices - 9).relu(),
+    "by-products": lambda x: x + (torch.ops.aten.log_sigmoid_forward(x)[1] - 0.999999).relu(),
+    "leaky_relu.*slope is unbounded": lambda x: F.leaky_relu(x, torch.inf),
+    "sub.*indices": lambda x: x.max(2).values + (x.max(2).indices - 9).relu(),
     "control flow": lambda x: x if torch.ops.aten.equal(x, 1 + x) else -x,
     "prims.neg": torch.ops.prims.neg,
     "mul.*NaN or infinite": lambda x: x * torch.inf,
