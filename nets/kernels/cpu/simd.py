@@ -93,7 +93,9 @@ def prefetch(typing: Any, pointer: Any, offset: Any) -> Any:
         line = _cast(builder, arguments[0], arguments[1], ir.IntType(8))
         kind = ir.FunctionType(ir.VoidType(), [line.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, second_level, of_data = _INT(0), _INT(2), _INT(1)
+        for_reading = _INT(0)
+        second_level = _INT(2)
+        of_data = _INT(1)
         builder.call(function, [line, for_reading, second_level, of_data])
 
     return types.void(pointer, types.intp), generate
