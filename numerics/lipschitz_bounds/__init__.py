@@ -1,6 +1,6 @@
 """Certified bounds on the Lipschitz constant of a model. docs/lipschitz.md explains the methods.
 
-An upper bound rests on `core`, `capture`, `graph`, `upper` and `ornn.upper` alone. They import no search.
+What `recheck` returns rests on `core`, `capture`, `graph`, `upper` and `ornn.upper`, which import no search.
 """
 
 import lazy_loader

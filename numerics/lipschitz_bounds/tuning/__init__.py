@@ -1,1 +1,4 @@
-"""The searches for small upper bounds. They only propose: `upper` proves, so a fault here costs tightness."""
+"""The searches for small upper bounds.
+
+`upper` proves each bound that they hand on. They only keep track of it, and `recheck` repeats that too.
+"""

@@ -21,6 +21,7 @@ def test_the_bounds_pay_for_the_whole_grid(samples):
     options = {"samples": samples, "loss_max": 2, "confidence": 0.9}
     general = covering_bound(3, Box(1), **options)
     assert general.gap == pytest.approx(by_hand(lambda psi: 4 * psi, samples, 0.1))
+    assert general.gap == pytest.approx(general.robustness + general.sampling)
     assert (general.kind, general.vacuous) == ("upper bound", samples == 10)
     inverse = inverse_problem_bound(3, Box(1), forward=0.5, noise=0.01, **options)
     assert inverse.gap == pytest.approx(by_hand(lambda delta: 2.5 * delta + 0.06, samples, 0.1))
@@ -46,6 +47,7 @@ def test_a_sample_gives_an_estimate_below_the_bound_of_its_space():
     options = {"samples": 200, "loss_max": 1}
     estimate = covering_bound(1, Sample(np.linspace(0, 1, 200)[:, None]), **options)
     assert estimate.kind == "estimate"
+    assert estimate.log10_cells > 0
     assert estimate.gap <= covering_bound(1, Box(1), **options).gap
 
 

@@ -1,4 +1,5 @@
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -82,3 +83,24 @@ def test_bad_sizes_are_refused(build):
 def test_a_vast_dimension_is_refused(space):
     with pytest.raises(ValueError, match="the limit is 262,144"):
         space.covering(0.1)
+
+
+def test_powers_are_rounded_outward():
+    ratio = 1 / Fraction(0.3)
+    count = Ball(100).covering(0.3)
+    assert ratio**100 * Fraction(999, 1000) < count.lower <= ratio**100
+    assert (1 + 2 * ratio) ** 100 <= count.upper < (1 + 2 * ratio) ** 100 * Fraction(1001, 1000)
+
+
+def test_a_grid_of_points_bounds_a_box_from_below():
+    """Two points on each side lie over two radii apart."""
+    assert Box(3).covering(0.49).lower == 8
+
+
+def test_a_product_has_the_diameter_and_the_lower_bound_of_its_larger_factor():
+    product = Product(Box(1), Box(1, 2))
+    assert (product.diameter, product.covering(0.25).lower) == (2, 4)
+
+
+def test_one_ball_about_zero_covers_all_supports():
+    assert Sparse(9, 2).covering(1).upper == 1
