@@ -12,6 +12,7 @@ from numerics.covering.spaces import _unit_ball_volume_above
     ("space", "radius", "known"),
     [
         (Ball(1), 0.25, 4),
+        (Ball(1), 0.3, 4),
         (Ball(2), 0.5, 7),
         (Ball(2), 0.87, 3),
         (Ball(50), 1, 1),
