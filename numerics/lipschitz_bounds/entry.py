@@ -12,13 +12,19 @@ from numerics.lipschitz_bounds.bracket import Bracket
 from numerics.lipschitz_bounds.budget import SearchOptions, TimeBudget
 from numerics.lipschitz_bounds.core.certificate import Certificate, check_format, confirm
 from numerics.lipschitz_bounds.core.exceptions import InvalidCertificate
-from numerics.lipschitz_bounds.core.scope import Neighbourhood, Scope, checked_shape
+from numerics.lipschitz_bounds.core.scope import (
+    Neighbourhood,
+    Scope,
+    checked_open_shape,
+    least_of,
+    open_axes_of,
+)
 from numerics.lipschitz_bounds.kinds import kind_for, kind_of, scope_of
 
 
 def lipschitz(
     model: nn.Module,
-    input_shape: Sequence[int] | int,
+    input_shape: Sequence[int | None] | int,
     seconds: float = 10,
     *,
     center: Tensor | ArrayLike | None = None,
@@ -36,7 +42,8 @@ def lipschitz(
     Args:
         model: maps (batch, *input_shape) to real tensors. It is taken in the mode that it is in, and is
             left unchanged.
-        input_shape: that of one input, without the batch axis.
+        input_shape: that of one input, without the batch axis. With None for some lengths, as in
+            (1, None, None), the upper bound holds for all of them.
         seconds: both ends improve for this long, unless the bracket closes or every method is spent.
         center: (*input_shape). With `radius`, x and y range over that ball only.
         radius: that of the ball.
@@ -57,17 +64,21 @@ def lipschitz(
     (5.0, 5.0)
     """
     options = SearchOptions(TimeBudget(seconds, reproducible=reproducible), tolerance, seed)
-    shape = checked_shape(input_shape)
+    stated = checked_open_shape(input_shape)
+    shape = least_of(stated)
     kind = kind_for(model)
-    if kind.input_shape(model) not in (None, shape):
+    if kind.input_shape(model) not in (None, stated):
         raise ValueError(
-            f"input_shape must be {kind.input_shape(model)} for this {kind.models.__name__}, not {shape}"
+            f"input_shape must be {kind.input_shape(model)} for this {kind.models.__name__}, not {stated}"
         )
     with _plain_torch():
         if kind.default_radius:
             center = torch.zeros(shape) if center is None else center
             radius = kind.default_radius if radius is None else radius
-        scope = Scope(shape, kind.norm, Neighbourhood.checked(center, radius, shape), any_biases)
+        if None in stated and (center is not None or radius is not None):
+            raise ValueError("a ball's center fixes the size, so input_shape may have no open axes")
+        ball = Neighbourhood.checked(center, radius, shape)
+        scope = Scope(shape, kind.norm, ball, any_biases, open_axes_of(stated))
         return kind.bracket(model, scope, options)
 
 

@@ -1,10 +1,12 @@
 """The bracket of any model that can be captured: searches work on both ends until the time is up."""
 
 import math
-from functools import partial
+from dataclasses import replace
 
+import torch
 from torch import Tensor, nn
 
+from numerics.lipschitz_bounds import sizing
 from numerics.lipschitz_bounds.bracket import Bracket, Layer, assembled
 from numerics.lipschitz_bounds.budget import Job, SearchOptions
 from numerics.lipschitz_bounds.capture.recording import capture
@@ -13,12 +15,12 @@ from numerics.lipschitz_bounds.core.outward import length
 from numerics.lipschitz_bounds.core.scope import Scope
 from numerics.lipschitz_bounds.core.work import finish
 from numerics.lipschitz_bounds.graph.nodes import Graph
+from numerics.lipschitz_bounds.graph.stencils import is_for_every_size
 from numerics.lipschitz_bounds.lower.climbing import Ascent
 from numerics.lipschitz_bounds.lower.walk import walk
-from numerics.lipschitz_bounds.lower.witness import Witness
+from numerics.lipschitz_bounds.lower.witness import Witness, enlarged
 from numerics.lipschitz_bounds.tuning.branching import Tree
-from numerics.lipschitz_bounds.tuning.candidates import chains_to_tune, sharpen_norms
-from numerics.lipschitz_bounds.tuning.multipliers import MultiplierSearch
+from numerics.lipschitz_bounds.tuning.candidates import Candidates, in_turns, sharpen_norms
 from numerics.lipschitz_bounds.upper import branches
 from numerics.lipschitz_bounds.upper.composition import GraphProof
 from numerics.lipschitz_bounds.upper.narrowing import narrowed
@@ -27,7 +29,8 @@ from numerics.lipschitz_bounds.upper.rechecking import certificate
 # The searches' shares of the time.
 NORMS_SHARE = 1.0
 ASCENT_SHARE = 1.0
-MULTIPLIERS_SHARE = 2.0  # for all chains together
+MULTIPLIERS_SHARE = 2.0  # for all of the largest regions together
+PARTS_SHARE = 1.0
 WALK_SHARE = 2.0
 # Up to `FEW_HINGES`, branch and bound closes the bracket; with more it only nibbles.
 FEW_HINGES = 32
@@ -43,18 +46,28 @@ MERE_MOVE = 1.001
 
 def bracket(model: nn.Module, scope: Scope, options: SearchOptions) -> Bracket:
     replica = Replica(model, scope.shape)
-    graph = capture(replica)
-    proof = GraphProof(narrowed(graph, scope))
-    witness = Witness(graph, scope.ball)
+    picture = sizing.picture_for(replica, scope)
+    sample = replica
+    if picture:
+        scope = replace(scope, shape=sizing.least_shape(picture, scope))
+        sample = replica.resized(sizing.sample_shape(picture, scope))
+    recorded = capture(sample)
+    proof = GraphProof(narrowed(picture.graph if picture else recorded, scope))
+    witness = Witness(recorded, scope.ball)
     _search(proof, witness, scope, options)
-    slope, values = witness.replay(replica)
-    first, second = witness.pair.reshape(2, *scope.shape)
+    slope, values = witness.replay(sample)
+    pair = witness.pair.reshape(2, *sample.shape)
+    if picture:
+        moves = zip(*(picture.values(proof.graph, x) for x in pair), strict=True)
+        values = [torch.cat(both) for both in moves]
+    if not scope.admits(sample.shape):
+        slope, pair = enlarged(pair, replica)
     return assembled(
         slope=slope,
-        witness=(first.clone(), second.clone()),
+        witness=(pair[0].clone(), pair[1].clone()),
         bounds=proof.history,
-        certificate=certificate(proof, scope),
-        guarantee=_guarantee(graph, replica, scope),
+        certificate=certificate(proof, scope, picture.axes if picture else ()),
+        guarantee=_guarantee(recorded, sample, scope),
         layers=_layers(proof, values),
         seconds=options.budget.elapsed,
     )
@@ -63,8 +76,8 @@ def bracket(model: nn.Module, scope: Scope, options: SearchOptions) -> Bracket:
 def _search(proof: GraphProof, witness: Witness, scope: Scope, options: SearchOptions) -> None:
     ascent = Ascent(witness, options.seed)
     finish(ascent.start())
-    jobs = [Job(sharpen_norms(proof), NORMS_SHARE), *_multiplier_jobs(proof)]
-    if branches.applies(proof.graph):
+    jobs = [Job(sharpen_norms(proof), NORMS_SHARE), *_subgraph_jobs(proof)]
+    if not is_for_every_size(proof.graph) and branches.applies(proof.graph):
         share = CLOSING_SHARE if branches.open_hinges(proof.graph) <= FEW_HINGES else NIBBLING_SHARE
         jobs.append(Job(Tree(proof, witness, scope, options).run(), share))
         jobs.append(Job(walk(proof.graph, witness, scope, options.seed), WALK_SHARE))
@@ -76,16 +89,11 @@ def _search(proof: GraphProof, witness: Witness, scope: Scope, options: SearchOp
     )
 
 
-def _multiplier_jobs(proof: GraphProof) -> list[Job]:
-    chains = chains_to_tune(proof.graph)
-    jobs = []
-    for subgraph, chain in chains.items():
-        # One scan of the whole model is worth more than all of its norms.
-        is_whole = (subgraph.root, subgraph.target) == (0, len(proof.graph) - 1)
-        head_start = chain.setup_flops() + chain.flops() if is_whole else 0
-        search = MultiplierSearch(chain, partial(proof.add_subgraph, subgraph))
-        jobs.append(Job(search.run(), MULTIPLIERS_SHARE / len(chains), head_start))
-    return jobs
+def _subgraph_jobs(proof: GraphProof) -> list[Job]:
+    candidates = Candidates(proof)
+    share = MULTIPLIERS_SHARE / max(1, len(candidates.largest))
+    jobs = [Job(search.steps, share, search.head_start) for search in candidates.largest]
+    return [*jobs, Job(in_turns(candidates.parts), PARTS_SHARE)]
 
 
 def _layers(proof: GraphProof, values: list[Tensor]) -> list[Layer]:
@@ -104,6 +112,8 @@ def _layers(proof: GraphProof, values: list[Tensor]) -> list[Layer]:
 
 def _guarantee(graph: Graph, replica: Replica, scope: Scope) -> str:
     domain = f"within {scope.ball.radius:.17g} of the centre" if scope.ball else f"of shape {scope.shape}"
+    if scope.open_axes:
+        domain = f"of one shape {scope.open_shape} that the model takes, at every size from {scope.shape} on"
     sentences = [
         f"For all inputs x and y {domain}, ‖f(x) − f(y)‖ ≤ upper · ‖x − y‖ in the Euclidean norm.",
         "Here f is the model with its weights in float64, run in exact arithmetic.",

@@ -65,7 +65,7 @@ class Recorder(Float64):
         raise self.refusal from None
 
     def inspect(self, func: Any, args: Any, kwargs: Arguments) -> None:
-        for entry, value in zip(func._schema.arguments, _by_name(func, args, kwargs).values(), strict=True):
+        for entry, value in zip(func._schema.arguments, by_name(func, args, kwargs).values(), strict=True):
             written = bool(entry.alias_info and entry.alias_info.is_write)
             if any(self.original.forbids(leaf, written=written) for leaf in tree_leaves(value)):
                 self.refuse(func.overloadpacket.__name__, SHARED_STATE)
@@ -82,7 +82,7 @@ class Recorder(Float64):
                 return func._op_dk(COMPOSITE, *args, **kwargs)
         name = func.overloadpacket.__name__
         plain = name.removesuffix("_")  # the name of its form that writes a new tensor
-        arguments = _by_name(func, args, kwargs)
+        arguments = by_name(func, args, kwargs)
         leaves = tree_leaves((args, kwargs))
         is_idle = not arguments.get("training", True) or arguments.get("dropout_p") == 0
         if torch.Tag.nondeterministic_seeded in func.tags and not is_idle:
@@ -154,7 +154,7 @@ def _overlaps(target: Tensor, operand: Any) -> bool:
     return bool(second.any())
 
 
-def _by_name(func: Any, args: Any, kwargs: Arguments) -> Arguments:
+def by_name(func: Any, args: Any, kwargs: Arguments) -> Arguments:
     """Every argument of an operation by its name, with the defaults, in the schema's order."""
     return {
         entry.name: args[place] if place < len(args) else kwargs.get(entry.name, entry.default_value)

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -31,10 +31,10 @@ def capture(replica: Replica) -> Graph:
     x = torch.randn(len(SCALES), math.prod(replica.shape), dtype=torch.float64, generator=generator)
     x = x * torch.tensor(SCALES, dtype=torch.float64)[:, None]
     first = x[0].reshape(1, *replica.shape)
-    graph = _record(replica, first.clone())
+    graph = _recorded(replica, first.clone())
     if narrow := _narrow_buffers(replica.source):
         # The copy has widened them. This run is refused if the model rounds through one.
-        _record(Replica(replica.source, replica.shape, narrow), first.clone())
+        _recorded(Replica(replica.source, replica.shape, narrow), first.clone())
     _compare(graph, replica, x)
     return graph
 
@@ -82,12 +82,24 @@ def agree(values: list[Tensor], outputs: Tensor) -> bool:
     return bool(error <= OUTPUT_TOLERANCE * outputs[finite].abs().max() + CANCELLATION_TOLERANCE * before)
 
 
-def _record(replica: Replica, x: Tensor) -> Graph:
+def _recorded(replica: Replica, x: Tensor) -> Graph:
+    return record(replica, x, Recorder(x, replica.original), nullcontext())[0]
+
+
+def record(
+    replica: Replica, x: Tensor, recorder: Recorder, watcher: AbstractContextManager[object]
+) -> tuple[Graph, list[Tensor]]:
+    """The graph of one run on `x`, and its outputs. `watcher` sees the model's calls before the recorder."""
     _check_scripts(replica.model)
-    recorder = Recorder(x, replica.original)
     with _undoing_side_effects(replica):
         try:
-            with replica.running(), _naming(replica.model, recorder.modules), Guard(recorder), recorder:
+            with (
+                replica.running(),
+                _naming(replica.model, recorder.modules),
+                Guard(recorder),
+                recorder,
+                watcher,
+            ):
                 result = replica.model(x)
         except Exception as error:
             if recorder.refusal:
@@ -102,11 +114,12 @@ def _record(replica: Replica, x: Tensor) -> Graph:
         raise UnsupportedModel("the model keeps state between calls: it writes its input to a buffer")
     recorder.tape.name = "output"
     replica.widened_float32 = recorder.widened_float32
+    outputs = real_outputs(result)
     try:
-        output = recorder.tape.read(*real_outputs(result))
+        output = recorder.tape.read(*outputs)
     except Refusal as reason:
         raise UnsupportedModel(f"cannot bound the model's output: {reason}") from None
-    return pruned(recorder.tape.graph, output)
+    return pruned(recorder.tape.graph, output), outputs
 
 
 def _check_scripts(model: nn.Module) -> None:

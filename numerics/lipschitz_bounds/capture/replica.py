@@ -1,5 +1,6 @@
 """A copy of the user's model that runs in float64, on flat inputs."""
 
+import copy
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
@@ -36,13 +37,24 @@ class Replica:
     def __call__(self, x: Tensor, *, rewind: bool = True) -> Tensor:
         if len(x) > 1 and not self.takes_batches:
             return torch.cat([self(row[None]) for row in x])
-        with self.running(rewind), Float64():
-            outputs = real_outputs(self.model(x.reshape(-1, *self.shape).clone()))
+        outputs = self.outputs(x, rewind=rewind)
         if len(x) == 1:
             self._single = [output.shape for output in outputs]
         elif self._single:
             outputs = [_batch_first(*pair) for pair in zip(outputs, self._single, strict=True)]
         return torch.cat([output.reshape(len(x), -1) for output in outputs], 1)
+
+    def outputs(self, x: Tensor, *, rewind: bool = True) -> list[Tensor]:
+        """Those of one call, in their own shapes."""
+        with self.running(rewind), Float64():
+            return real_outputs(self.model(x.reshape(-1, *self.shape).clone()))
+
+    def resized(self, shape: tuple[int, ...]) -> "Replica":
+        """The same copy of the model, for inputs of another shape."""
+        twin = copy.copy(self)
+        twin.shape = shape
+        twin._single = []
+        return twin
 
     @property
     def drifts(self) -> bool:

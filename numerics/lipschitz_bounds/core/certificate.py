@@ -11,11 +11,20 @@ from torch import Tensor
 
 from numerics.lipschitz_bounds.core.exceptions import InvalidCertificate
 from numerics.lipschitz_bounds.core.input_norms import InputNorm
-from numerics.lipschitz_bounds.core.scope import Neighbourhood, Scope, checked_shape
+from numerics.lipschitz_bounds.core.scope import (
+    Neighbourhood,
+    Scope,
+    checked_open_shape,
+    checked_shape,
+    least_of,
+    open_axes_of,
+)
 
 # A certificate takes the lowest format that can say what it proves, so that no older reader misreads it.
 PLAIN_FORMAT = 1
 ANY_BIASES_FORMAT = 2
+# The graph may have been rewritten, and the scope and the regions may be of any kind.
+LATEST_FORMAT = 3
 # Another machine rounds differently, and may prove a bound this much larger from the same evidence.
 AGREEMENT = 1e-6
 
@@ -42,19 +51,29 @@ class Certificate:
 
 
 def issue(
-    kind: str, scope: Scope, upper: float, choices: Mapping[str, Any], evidence: Mapping[str, Tensor]
+    kind: str,
+    scope: Scope,
+    upper: float,
+    choices: Mapping[str, Any],
+    evidence: Mapping[str, Tensor],
+    *,
+    needs_latest: bool = False,
 ) -> Certificate:
     """The certificate of `upper`. `choices` join its metadata, and `evidence` its arrays."""
     metadata = {
         "format": PLAIN_FORMAT,
         "kind": kind,
-        "input_shape": list(scope.shape),
+        "input_shape": list(scope.open_shape),
         "radius": scope.ball.radius if scope.ball else None,
         "upper": upper,
         **choices,
     }
     if scope.any_biases:
         metadata |= {"format": ANY_BIASES_FORMAT, "any_biases": True}
+    if scope.open_axes:
+        metadata["least_shape"] = list(scope.shape)
+    if needs_latest or scope.open_axes:
+        metadata["format"] = LATEST_FORMAT
     tensors = dict(evidence)
     if scope.ball:
         tensors["center"] = scope.ball.center.view(scope.shape)
@@ -64,12 +83,13 @@ def issue(
 def check_format(certificate: Certificate) -> None:
     """Raise `InvalidCertificate` unless this release reads the format, and a bound is stated."""
     version = certificate.metadata.get("format")
-    if version not in (PLAIN_FORMAT, ANY_BIASES_FORMAT):
+    if version not in (PLAIN_FORMAT, ANY_BIASES_FORMAT, LATEST_FORMAT):
         raise InvalidCertificate(
-            f"the certificate has format {version!r}, and this lemmacheck reads up to {ANY_BIASES_FORMAT}; "
+            f"the certificate has format {version!r}, and this lemmacheck reads up to {LATEST_FORMAT}; "
             "upgrade lemmacheck, or certify the model again"
         )
-    if (version == ANY_BIASES_FORMAT) != bool(certificate.metadata.get("any_biases")):
+    any_biases = bool(certificate.metadata.get("any_biases"))
+    if version != LATEST_FORMAT and (version == ANY_BIASES_FORMAT) != any_biases:
         raise InvalidCertificate(
             f"the certificate is malformed: format {ANY_BIASES_FORMAT} goes with `any_biases`"
         )
@@ -85,11 +105,15 @@ def stated_scope(certificate: Certificate, norm: InputNorm) -> Scope:
     """What the certificate speaks of. Its kind decides the `norm`."""
     metadata = certificate.metadata
     try:
-        shape = checked_shape(metadata["input_shape"])
+        stated = checked_open_shape(metadata["input_shape"])
+        shape = checked_shape(metadata["least_shape"]) if None in stated else least_of(stated)
         ball = Neighbourhood.checked(_float64(certificate).get("center"), metadata["radius"], shape)
+        scope = Scope(shape, norm, ball, bool(metadata.get("any_biases")), open_axes_of(stated))
+        if scope.open_shape != stated:
+            raise ValueError(f"its least shape {shape} is none of {stated}")
     except (KeyError, ValueError) as error:
         raise InvalidCertificate(f"the certificate is malformed ({type(error).__name__}: {error})") from None
-    return Scope(shape, norm, ball, bool(metadata.get("any_biases")))
+    return scope
 
 
 def stated_evidence(certificate: Certificate) -> dict[str, Tensor]:

@@ -11,23 +11,45 @@ from torch import Tensor
 from numerics.devices import cpu_float64
 from numerics.lipschitz_bounds.core.input_norms import InputNorm
 
+OpenShape = tuple[int | None, ...]
+
 MAX_INPUT = 1 << 22
+MAX_OPEN_AXES = 3
 # Data that were stored in float32 may leave a ball by this share of its radius.
 FLOAT32_SLACK = 1e-6
 
 
-def checked_shape(input_shape: Sequence[int] | int) -> tuple[int, ...]:
-    """`input_shape` as a tuple of positive integers."""
+def checked_open_shape(input_shape: Sequence[int | None] | int) -> OpenShape:
+    """`input_shape` as a tuple of positive integers, and of None for any length."""
     lengths = input_shape if isinstance(input_shape, Sequence) else [input_shape]
     try:
-        shape = tuple(map(operator.index, lengths))
+        shape = tuple(None if length is None else operator.index(length) for length in lengths)
     except TypeError:
         shape = (0,)
-    if any(length < 1 for length in shape):
+    fixed = [length for length in shape if length is not None]
+    if input_shape is None or any(length < 1 for length in fixed):
         raise ValueError(f"input_shape must be positive integers without the batch axis, not {input_shape!r}")
-    if math.prod(shape) > MAX_INPUT:
+    if math.prod(fixed) > MAX_INPUT:
         raise ValueError(f"input_shape {shape} is too large: the limit is {MAX_INPUT:,} entries")
+    if len(shape) - len(fixed) > MAX_OPEN_AXES:
+        raise ValueError(f"input_shape {shape} has too many open axes: the limit is {MAX_OPEN_AXES}")
     return shape
+
+
+def checked_shape(input_shape: Sequence[int] | int) -> tuple[int, ...]:
+    """`input_shape` as a tuple of positive integers."""
+    shape = checked_open_shape(input_shape)
+    if None in shape:
+        raise ValueError(f"input_shape must be positive integers here, not {input_shape!r}")
+    return least_of(shape)
+
+
+def least_of(shape: OpenShape) -> tuple[int, ...]:
+    return tuple(length or 1 for length in shape)
+
+
+def open_axes_of(shape: OpenShape) -> tuple[int, ...]:
+    return tuple(axis for axis, length in enumerate(shape) if length is None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +89,29 @@ class Scope:
     """The inputs of `shape`, measured in `norm`: all of them, or those in `ball`.
 
     With `any_biases`, a bound must hold whatever constants the model adds. Nothing may then rest on where a
-    neuron switches.
+    neuron switches. Along the `open_axes`, an input may also be longer than `shape` says.
     """
 
     shape: tuple[int, ...]
     norm: InputNorm
     ball: Neighbourhood | None = None
     any_biases: bool = False
+    open_axes: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.open_axes and self.ball:
+            raise ValueError("a ball's center fixes the size, so input_shape may have no open axes")
+
+    @property
+    def open_shape(self) -> OpenShape:
+        return tuple(None if axis in self.open_axes else length for axis, length in enumerate(self.shape))
+
+    def admits(self, shape: Sequence[int]) -> bool:
+        """Whether it speaks of inputs of `shape`."""
+        return len(shape) == len(self.shape) and all(
+            length >= least if axis in self.open_axes else length == least
+            for axis, (length, least) in enumerate(zip(shape, self.shape, strict=True))
+        )
 
     def holds(self, inputs: Tensor, slack: float = FLOAT32_SLACK) -> bool:
         """Whether all of `inputs` (count, *shape) are inside, up to the share `slack` of the radius."""
@@ -93,5 +131,7 @@ class Scope:
     @property
     def inputs(self) -> str:
         """The words that complete "a bound for"."""
-        shape = ",".join(map(str, self.shape))
+        shape = ",".join(str(length or "?") for length in self.open_shape)
+        if any(self.shape[axis] > 1 for axis in self.open_axes):
+            shape += f" (from {','.join(map(str, self.shape))} on)"
         return f"inputs of shape {shape} {self.place}" if self.ball else f"all inputs of shape {shape}"

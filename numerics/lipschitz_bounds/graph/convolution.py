@@ -18,7 +18,7 @@ from numerics.lipschitz_bounds.core.outward import (
     times,
 )
 from numerics.lipschitz_bounds.core.work import PIECE_ENTRIES
-from numerics.lipschitz_bounds.graph.linear_maps import LinearMap, Stencil
+from numerics.lipschitz_bounds.graph.linear_maps import LinearMap
 
 # Grid points per unit of a kernel's width, at each Fourier level. The losses per axis are 8% and 0.12%.
 DENSITIES = (4, 32)
@@ -74,11 +74,6 @@ class Convolution(LinearMap):
             yield from self._fourier_norm(DENSITIES[level - 2])
         else:
             yield self._patch_norm(spectral=bool(level))
-
-    def stencil(self, source: tuple[int, ...], target: tuple[int, ...]) -> Stencil | None:
-        if self.source != source or self.transposed or set(self.stride) != {1}:
-            return None
-        return Stencil(self.weight, self.dilation, self.padding, self.groups)
 
     def _patch_norm(self, *, spectral: bool) -> float:
         """Each input is read by at most `overlap` patches, and the flattened kernel acts on every patch."""

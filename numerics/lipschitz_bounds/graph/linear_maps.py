@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import scipy.sparse
 import torch
 from torch import Tensor
 
@@ -24,24 +25,6 @@ MAX_CHANNEL_MATRIX = 1 << 22
 SPARSE_FLOPS = 20
 # What proposing an eigenvalue takes, for each entry of the matrix.
 EIGENVALUE_FLOPS = 1500
-
-
-@dataclass(frozen=True, eq=False)
-class Stencil:
-    """A map between images that treats every position alike: a convolution of stride 1, with zero padding.
-
-    `kernel` is (outputs, inputs / `groups`, *taps). Without taps, it only mixes the channels.
-    """
-
-    kernel: Tensor
-    dilation: tuple[int, ...] = ()
-    padding: tuple[int, ...] = ()
-    groups: int = 1
-
-    @property
-    def spreads(self) -> bool:
-        """Whether it reads more than one position."""
-        return math.prod(self.kernel.shape[2:]) > 1
 
 
 class LinearMap(ABC):
@@ -85,9 +68,10 @@ class LinearMap(ABC):
         """Whether its matrix is at hand, or has no side above `width`."""
         return max(self.shape) <= width
 
-    def stencil(self, source: tuple[int, ...], target: tuple[int, ...]) -> Stencil | None:
-        """The map as a stencil between images (1, channels, ...) of these shapes, if it is one."""
-        return None
+    @property
+    def is_exact(self) -> bool:
+        """Whether `matrix` is free of rounding."""
+        return True
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,13 +168,11 @@ class SparseMap(LinearMap):
     def matrix(self) -> Tensor:
         return self.values.new_zeros(self.size).index_put((self.rows, self.columns), self.values)
 
-    def stencil(self, source: tuple[int, ...], target: tuple[int, ...]) -> Stencil | None:
-        if source[2:] != target[2:]:
-            return None
-        matrix = self._channel_matrix(math.prod(source[2:]))
-        return None if matrix is None else Stencil(matrix)
+    def sparse(self) -> scipy.sparse.csr_array:
+        places = self.rows.numpy(), self.columns.numpy()
+        return scipy.sparse.csr_array((self.values.numpy(), places), self.size)
 
-    def _channel_matrix(self, positions: int) -> Tensor | None:
+    def channel_matrix(self, positions: int) -> Tensor | None:
         """C if this map is C applied across channels at each of `positions` places alike; otherwise None."""
         if not torch.equal(self.rows % positions, self.columns % positions):
             return None

@@ -6,7 +6,7 @@ product of norms, and the sweeps go on at either side of it.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -37,6 +37,11 @@ class GraphNode:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def moving_sources(self) -> tuple[int, ...]:
+        """The sources through which the input reaches it."""
+        return self.sources
 
     def value(self, inputs: list[Tensor]) -> Tensor:
         """(batch, size)."""
@@ -86,10 +91,6 @@ class GraphNode:
 
     def fits_densely(self, width: int) -> bool:
         """Whether it can join a dense chain with activations of at most `width` entries."""
-        return False
-
-    def fits_per_frequency(self, sources: Sequence[Shape]) -> bool:
-        """Whether it treats every position of an image alike, given the shapes of its `sources`."""
         return False
 
     def in_float32(self) -> "GraphNode":
@@ -151,9 +152,6 @@ class Affine(GraphNode):
     def fits_densely(self, width: int) -> bool:
         return all(term.fits_densely(width) for term in self.terms)
 
-    def fits_per_frequency(self, sources: Sequence[Shape]) -> bool:
-        return all(term.stencil(source, self.shape) for term, source in zip(self.terms, sources, strict=True))
-
     def in_float32(self) -> "Affine":
         terms = tuple(term.mapped(Tensor.float) for term in self.terms)
         return replace(self, terms=terms, offset=self.offset.float())
@@ -201,9 +199,6 @@ class Gate(GraphNode):
 
     def fits_densely(self, width: int) -> bool:
         return self.size <= width
-
-    def fits_per_frequency(self, sources: Sequence[Shape]) -> bool:
-        return sources[0] == self.shape
 
     def in_float32(self) -> "Gate":
         return replace(self, activation=self.activation.in_float32())

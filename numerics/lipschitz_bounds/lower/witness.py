@@ -149,6 +149,17 @@ class Witness:
         return min(self.quotient, *quotients), values
 
 
+def enlarged(pair: Tensor, replica: Replica) -> tuple[float, Tensor]:
+    """The slope of a pair of the replica's larger shape, and that pair: `pair` lies in one corner of it."""
+    large = pair.mean(0)
+    for axis, length_wanted in enumerate(replica.shape):
+        large = large.index_select(axis, torch.arange(length_wanted) % large.shape[axis])
+    both = torch.stack([large, large])
+    both[:, *map(slice, pair.shape[1:])] = pair
+    outputs = torch.cat([replica(both[:1]), replica(both[1:], rewind=False)])
+    return _quotient(both.flatten(1), outputs, DISAGREEMENT_FACTOR * PASS_NOISE * length(outputs)), both
+
+
 def _quotient(pair: Tensor, outputs: Tensor, noise: float) -> float:
     distance = length(pair[0] - pair[1]) * (1 + slop(pair.numel() + outputs.numel()))
     rise = length(outputs[0] - outputs[1]) - noise

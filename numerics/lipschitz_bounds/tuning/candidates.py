@@ -1,22 +1,39 @@
-"""Which norms to sharpen and which subgraphs to sweep."""
+"""Which norms to sharpen, and which methods to try on which regions."""
 
-from collections.abc import Callable, Iterator
+import heapq
+import math
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
-from operator import methodcaller
+from typing import NamedTuple
 
 from numerics.lipschitz_bounds.core.work import OVERHEAD, Steps
-from numerics.lipschitz_bounds.graph.nodes import Graph, GraphNode, between, linear_maps
-from numerics.lipschitz_bounds.upper.chains import DENSE, MAX_WIDTH, Chain, Subgraph
+from numerics.lipschitz_bounds.graph.convolution import Convolution
+from numerics.lipschitz_bounds.graph.nodes import linear_maps
+from numerics.lipschitz_bounds.graph.stencils import Border, Stencil
+from numerics.lipschitz_bounds.tuning.grids import tune_stencils
+from numerics.lipschitz_bounds.tuning.multipliers import MultiplierSearch
+from numerics.lipschitz_bounds.tuning.regions import Region, Regions
+from numerics.lipschitz_bounds.upper.chains import DENSE, MAX_WIDTH, Subgraph, dense_chain, moved
 from numerics.lipschitz_bounds.upper.composition import GraphProof
-from numerics.lipschitz_bounds.upper.fourier import FOURIER, fits_per_frequency
-from numerics.lipschitz_bounds.upper.rechecking import CHAINS
+from numerics.lipschitz_bounds.upper.stencil_chains import STENCILS, cells
 
-# The widest activations of a dense subgraph. The narrow limit finds the cheap parts of a costly whole.
-WIDTHS = (512, MAX_WIDTH)
+# The widest activations of a dense subgraph that is cheap. This limit finds the cheap parts of a costly
+# whole.
+NARROW = 512
+# The most entries in a cell of a chain of stencils that is cheap.
+CHEAP_CELL = 64
 # The work between two pauses of a norm that goes through frequencies, as all levels above the first do.
 PIECE_FLOPS = 1e9
 # The small tensor operations of one norm.
 NORM_CALLS = 30
+
+
+class Search(NamedTuple):
+    """The steps that bound one subgraph, and the work that they are worth before any other."""
+
+    steps: Steps
+    head_start: float = 0.0
 
 
 def sharpen_norms(proof: GraphProof) -> Steps:
@@ -32,37 +49,129 @@ def sharpen_norms(proof: GraphProof) -> Steps:
             yield max(0.0, min(cost, piece))
 
 
-def chains_to_tune(graph: Graph) -> dict[Subgraph, Chain]:
-    """The subgraphs worth a sweep: the largest of each form, but not those that one norm settles."""
-    found: list[Subgraph] = []
-    for width in WIDTHS:
-        found += _largest(graph, DENSE, methodcaller("fits_densely", width))
-    found += _largest(graph, FOURIER, partial(fits_per_frequency, graph))
-    worthwhile = [subgraph for subgraph in dict.fromkeys(found) if not _is_settled(graph, subgraph)]
-    return {subgraph: CHAINS[subgraph.kind](graph, subgraph) for subgraph in worthwhile}
+def in_turns(searches: list[Steps]) -> Steps:
+    """Several searches as one. The next step is that of the search which will then have done the least."""
+    queue = [(0.0, number, 0.0) for number in range(len(searches))]
+    while queue:
+        total, number, flops = heapq.heappop(queue)
+        yield flops
+        if (following := next(searches[number], None)) is not None:
+            heapq.heappush(queue, (total + following, number, following))
 
 
-def _largest(graph: Graph, kind: str, fits: Callable[[GraphNode], bool]) -> Iterator[Subgraph]:
-    """Subgraphs that grow from a node while nodes fit, and end where one that does not reads them."""
-    roots = [0]
-    ends = {len(graph) - 1}
-    for index, node in enumerate(graph[1:], start=1):
-        found = {roots[source] for source in node.sources}
-        if len(found) == 1 and fits(node):
-            roots.append(found.pop())
-        else:
-            roots.append(index)
-            ends.update(node.sources)
-    for end in sorted(ends):
-        yield Subgraph(kind, roots[end], end)
+class Candidates:
+    """The searches on the subgraphs of `proof`.
+
+    Attributes:
+        largest: one for each of the largest regions of each form.
+        parts: those on blocks and on linear runs, which a bound by hand would use.
+    """
+
+    def __init__(self, proof: GraphProof) -> None:
+        self.proof = proof
+        self.graph = proof.graph
+        regions = Regions(proof.graph)
+        largest = [
+            subgraph
+            for width in (NARROW, MAX_WIDTH)
+            for region in regions.largest(partial(self._fits_densely, width))
+            for subgraph in _by_root(DENSE, region)
+        ]
+        largest += self._largest_stencils(regions)
+        self._taken: set[Subgraph] = set()
+        self.largest = [search for subgraph in largest for search in self._searches(subgraph, is_part=False)]
+        self.parts: list[Steps] = []
+        if not all(self._fits_densely(NARROW, index) for index in regions.moves - {0}):
+            for region in regions.parts(subgraph.root for subgraph in self._taken.copy()):
+                self.parts += [search.steps for search in self._on_part(region)]
+
+    def _largest_stencils(self, regions: Regions) -> list[Subgraph]:
+        """Where strides or borders clash, or make the cells costly, the plain parts count too."""
+        found = []
+        covered: set[int] = set()
+        for fits in (self._is_stencil, self._is_plain_stencil):
+            for region in regions.largest(fits):
+                (subgraph,) = _by_root(STENCILS, region)
+                inside = moved(self.graph, subgraph)
+                if not covered.issuperset(inside) and (width := self._cell_width(subgraph)):
+                    found.append(subgraph)
+                    covered.update(inside if width <= CHEAP_CELL else [])
+        return found
+
+    def _cell_width(self, subgraph: Subgraph) -> int:
+        """0 if the subgraph is no chain of stencils."""
+        steps = self.proof.images.steps(subgraph)
+        try:
+            phases, _ = cells(steps)
+        except ValueError:
+            return 0
+        return max(step.channels * math.prod(own) for step, own in zip(steps, phases, strict=True))
+
+    def _fits_densely(self, width: int, index: int) -> bool:
+        return self.graph[index].fits_densely(width)
+
+    def _stencils(self, index: int) -> list[Stencil]:
+        return [term for term in self.proof.images.terms[index] if isinstance(term, Stencil)]
+
+    def _is_stencil(self, index: int) -> bool:
+        """Whether the node can be taken to the frequencies."""
+        return index in self.proof.images.terms and all(
+            axis.border in (Border.ZEROS, Border.CIRCULAR) or axis.stays_inside
+            for stencil in self._stencils(index)
+            for axis in stencil.axes
+        )
+
+    def _is_plain_stencil(self, index: int) -> bool:
+        """Such nodes always fit together: they have no stride, and pad by zeros."""
+        return index in self.proof.images.terms and all(
+            axis.border is Border.ZEROS and axis.stride == axis.spacing == 1
+            for stencil in self._stencils(index)
+            for axis in stencil.axes
+        )
+
+    def _on_part(self, region: Region) -> Iterator[Search]:
+        for subgraph in _by_root(DENSE, region):
+            inside = moved(self.graph, subgraph)
+            if len(inside) == 1 and len(set(self.graph[inside[0]].sources)) == len(
+                self.graph[inside[0]].sources
+            ):
+                continue
+            if all(self._fits_densely(NARROW, index) for index in inside):
+                yield from self._searches(subgraph, is_part=True)
+            elif all(map(self._is_stencil, inside)):
+                yield from self._searches(subgraph._replace(kind=STENCILS), is_part=True)
+
+    def _searches(self, subgraph: Subgraph, *, is_part: bool) -> Iterator[Search]:
+        """One search, unless there is one already or a norm settles the subgraph."""
+        if subgraph in self._taken or self._is_settled(subgraph):
+            return
+        self._taken.add(subgraph)
+        # One scan of the whole model is worth more than all of its norms.
+        is_whole = (subgraph.root, subgraph.target) == (0, len(self.graph) - 1)
+        if subgraph.kind == STENCILS:
+            yield Search(_if_it_fits(tune_stencils(self.proof, subgraph)))
+            return
+        chain = dense_chain(self.graph, subgraph)
+        search = MultiplierSearch(chain, partial(self.proof.add_subgraph, subgraph))
+        yield Search(search.run(), chain.setup_flops() + chain.flops() if is_whole else 0)
+
+    def _is_settled(self, subgraph: Subgraph) -> bool:
+        nodes = [self.graph[index] for index in moved(self.graph, subgraph)]
+        maps = linear_maps(nodes)
+        if not maps:
+            return True
+        if subgraph.kind == STENCILS:
+            is_one_convolution = len(nodes) == len(maps) == 1 and isinstance(maps[0], Convolution)
+            return is_one_convolution or (all(node.fits_densely(NARROW) for node in nodes) and len(maps) == 1)
+        return len(nodes) == len(maps) == 1 and maps[0].has_tight_norm
 
 
-def _is_settled(graph: Graph, subgraph: Subgraph) -> bool:
-    nodes = [graph[index] for index in between(graph, subgraph.root, subgraph.target)]
-    maps = linear_maps(nodes)
-    if not maps:
-        return True
-    if subgraph.kind == FOURIER:
-        has_convolutions = any(len(linear.costs()) > 1 for linear in maps)
-        return len(maps) == 1 or not has_convolutions
-    return len(nodes) == len(maps) == 1 and maps[0].has_tight_norm
+def _by_root(kind: str, region: Region) -> list[Subgraph]:
+    roots = sorted(region.roots)
+    return [Subgraph(kind, root, region.target, tuple(k for k in roots if k != root)) for root in roots]
+
+
+def _if_it_fits(steps: Steps) -> Steps:
+    """A method raises ValueError for a subgraph that it does not cover."""
+    with suppress(ValueError):
+        yield from steps

@@ -79,13 +79,33 @@ class MultiplierSearch:
         self.maps: list[Linear] = []
         self.grew = False
         self.best = math.inf
+        # Where the refinement stands on the barrier's path.
+        self.place: Tensor | None = None
+        self.weight = 0.0
 
-    def run(self) -> Steps:
-        """Report ever smaller bounds."""
-        start = yield from self.scan()
-        fits = sum(width**2 for width in self.chain.widths) <= MAX_REFINED_ENTRIES
-        if start and self.chain.sizes and fits:
-            yield from self._refine(start)
+    def run(self, last_share: float = LAST_SHARE) -> Steps:
+        """Report ever smaller bounds, until they miss their limit by about `last_share`."""
+        if self.place is None:
+            start = yield from self.scan()
+            fits = sum(width**2 for width in self.chain.widths) <= MAX_REFINED_ENTRIES
+            if not (start and self.chain.sizes and fits):
+                return
+            ratios = zip(start.multipliers, start.spreads, strict=True)
+            self.place = torch.cat(
+                [(chosen / (spread + FLOOR**2).mean(0)).log() for chosen, spread in ratios]
+            )
+            self.weight = FIRST_WEIGHT / max(self.chain.sizes) / len(self.chosen)
+        yield from self._refine(self.place, last_share)
+
+    def move_to(self, chain: Chain, factor: int, report: Receiver) -> None:
+        """Go on with a chain of the same links, whose frequencies lie `factor` times as densely."""
+        wanted = self.chain.frequencies[self.chosen] * factor
+        self.chosen = torch.stack(
+            [(chain.frequencies - place).abs().sum(1).argmin() for place in wanted]
+        ).unique()
+        self.chain = chain
+        self.report = report
+        self.maps = chain.maps(self.chosen)
 
     def scan(self) -> Generator[float, None, Sweep | None]:
         """Try multiples of two fixed shapes of multipliers, and return the best sweep."""
@@ -157,20 +177,17 @@ class MultiplierSearch:
         self.chosen = torch.tensor(sorted(members))
         self.maps = self.chain.maps(self.chosen)
 
-    def _refine(self, start: Sweep) -> Steps:
-        ratios = zip(start.multipliers, start.spreads, strict=True)
-        place = torch.cat([(chosen / (spread + FLOOR**2).mean(0)).log() for chosen, spread in ratios])
-        weight = FIRST_WEIGHT / max(self.chain.sizes) / len(self.chosen)
-        while weight * sum(self.chain.sizes) > LAST_SHARE:
+    def _refine(self, place: Tensor, last_share: float) -> Steps:
+        while (weight := self.weight) * sum(self.chain.sizes) > last_share:
             point = yield from self._retreat(place, weight)
             if not math.isfinite(point.value):
                 return
             point = yield from self._descend(point, weight)
             proved = yield from self._check_point(point)
-            place = point.place
-            weight /= WEIGHT_FALL_AFTER_GROWTH if self.grew else WEIGHT_FALL
+            place = self.place = point.place
+            self.weight /= WEIGHT_FALL_AFTER_GROWTH if self.grew else WEIGHT_FALL
             if math.isinf(proved):  # Step back until the newcomers hold, to have a bound in the meantime.
-                safe = yield from self._retreat(place, weight, SAFE_MARGIN)
+                safe = yield from self._retreat(place, self.weight, SAFE_MARGIN)
                 if safe.estimate < WORTH_A_CHECK * self.best:
                     yield from self._check_point(safe)
 

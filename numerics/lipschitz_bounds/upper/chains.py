@@ -10,7 +10,7 @@ from torch import Tensor
 
 from numerics.lipschitz_bounds.core.work import OVERHEAD
 from numerics.lipschitz_bounds.graph.linear_maps import LinearMap
-from numerics.lipschitz_bounds.graph.nodes import Graph, GraphNode, between
+from numerics.lipschitz_bounds.graph.nodes import Graph
 from numerics.lipschitz_bounds.upper.ellipsoid import Linear, Sector, exact, sector
 
 DENSE = "dense"
@@ -28,11 +28,20 @@ STATE_FLOPS = 20  # of an entry of a new state's identity
 
 
 class Subgraph(NamedTuple):
-    """The map from the node `root` to the node `target`, in the form `kind`: "dense" or "fourier"."""
+    """The map from the node `root` to the node `target`, while the nodes `held` stay as they are.
+
+    `kind` names the method that bounds it, and `grade` how finely that method works.
+    """
 
     kind: str
     root: int
     target: int
+    held: tuple[int, ...] = ()
+    grade: int = 0
+
+    @property
+    def roots(self) -> frozenset[int]:
+        return frozenset([self.root, *self.held])
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +70,11 @@ class Chain:
         self.sizes = [len(centre) for centre, _ in self.sectors]
         self._last_use = {source: index for index, link in enumerate(links) for source in link.sources}
         gates = [index for index, link in enumerate(links) if link.sector is not None]
-        self.widths = [sum(links[k].size for k in [gate, *self._carried(gate)]) for gate in gates]
+        self.widths = [sum(links[k].size for k in [gate, *self.carried(gate)]) for gate in gates]
 
-    def _carried(self, gate: int) -> list[int]:
-        return [index for index in range(gate) if self._last_use[index] > gate]
+    def carried(self, gate: int) -> list[int]:
+        """The links before `gate` that are read after it."""
+        return [index for index in range(gate) if self._last_use.get(index, 0) > gate]
 
     def flops(self, frequencies: int = 1) -> float:
         """What one sweep takes, roughly."""
@@ -109,7 +119,7 @@ class Chain:
                 )
                 terms[index] = sum(others, first)
             else:
-                carried = self._carried(index)
+                carried = self.carried(index)
                 maps.append(self._stacked([terms[k] for k in [*link.sources, *carried]], width, frequencies))
                 terms, width = self._state([index, *carried])
         last = self._stacked([terms[len(self.links) - 1]], width, frequencies)
@@ -135,17 +145,34 @@ def _composed(second: Linear, first: Linear | None) -> Linear:
     return second if first is None else second.after(first)
 
 
-def members(graph: Graph, subgraph: Subgraph, fits: Callable[[GraphNode], bool]) -> list[int]:
-    """The nodes of a subgraph. Raises ValueError unless they all fit, and depend on the root alone.
+def moved(graph: Graph, subgraph: Subgraph) -> list[int]:
+    """The nodes between the root and the target, in order.
 
-    The input fits no chain, so a path that passes the root by is refused.
+    Raises ValueError if a path from the input to the target passes all of the subgraph's roots by.
     """
-    kind, root, target = subgraph
-    if not 0 <= root < target < len(graph):
-        raise ValueError(f"the model has no nodes {root} to {target}")
-    inside = between(graph, root, target)
-    if not all(fits(graph[index]) for index in inside):
-        raise ValueError(f"nodes {root} to {target} do not form a {kind} region")
+    roots = subgraph.roots
+    if len(roots) <= len(subgraph.held) or not 0 <= min(roots) <= max(roots) < subgraph.target < len(graph):
+        raise ValueError(f"the model has no nodes {subgraph.root} to {subgraph.target}")
+    needed = {subgraph.target}
+    waiting = [subgraph.target]
+    while waiting:
+        fresh = set(graph[waiting.pop()].moving_sources) - needed - roots
+        needed |= fresh
+        waiting += fresh
+    if 0 in needed:
+        raise ValueError(f"nodes {subgraph.root} to {subgraph.target} do not form a region")
+    found = {subgraph.root}
+    for index in sorted(needed):
+        if not found.isdisjoint(graph[index].moving_sources):
+            found.add(index)
+    return sorted(found - {subgraph.root})
+
+
+def members(graph: Graph, subgraph: Subgraph, fits: Callable[[int], bool]) -> list[int]:
+    """The same, if there are some and they all fit."""
+    inside = moved(graph, subgraph)
+    if not inside or not all(map(fits, inside)):
+        raise ValueError(f"nodes {subgraph.root} to {subgraph.target} do not form a {subgraph.kind} region")
     return inside
 
 
@@ -153,10 +180,11 @@ def dense_chain(graph: Graph, subgraph: Subgraph) -> Chain:
     """The subgraph with every linear map as its matrix."""
     links = [Link(graph[subgraph.root].size)]
     place = {subgraph.root: 0}
-    for index in members(graph, subgraph, lambda node: node.fits_densely(MAX_WIDTH)):
+    for index in members(graph, subgraph, lambda index: graph[index].fits_densely(MAX_WIDTH)):
         node = graph[index]
-        sources = tuple(place[source] for source in node.sources)
-        factors = tuple(partial(_matrix, linear) for linear in node.linear_maps)
+        sources = tuple(place[source] for source in node.sources if source in place)
+        terms = zip(node.linear_maps, node.sources, strict=False)
+        factors = tuple(partial(_matrix, linear) for linear, source in terms if source in place)
         place[index] = len(links)
         links.append(Link(node.size, sources, factors, node.slope_range and sector(*node.slope_range)))
     return Chain(links)

@@ -1,15 +1,23 @@
-"""The upper bound as it stands: proved bounds on linear maps and subgraphs, composed along the graph."""
+"""The upper bound as it stands: proved bounds on linear maps and subgraphs, composed along the graph.
+
+For two inputs, the differences at the nodes obey a linear system, whose gains are the difference quotients of
+the nonlinear nodes. So the difference at a target is a sum of one part for each of a subgraph's roots, and
+each part is bounded with the other roots held.
+"""
 
 import math
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from torch import Tensor
 
 from numerics.lipschitz_bounds.core.outward import slop, times, up
 from numerics.lipschitz_bounds.graph.linear_maps import LinearMap
 from numerics.lipschitz_bounds.graph.nodes import Graph, linear_maps
-from numerics.lipschitz_bounds.upper.chains import Subgraph
+from numerics.lipschitz_bounds.upper.chains import Subgraph, moved
+from numerics.lipschitz_bounds.upper.images import Images
 
 PRODUCT = "product of norms"
 BRANCHING = "branch and bound"
@@ -42,6 +50,10 @@ class GraphProof:
         self.history = {PRODUCT: self._composed({})}
         self._last_method = PRODUCT
 
+    @cached_property
+    def images(self) -> Images:
+        return Images(self.graph)
+
     @property
     def upper(self) -> float:
         """The least bound proved."""
@@ -52,7 +64,7 @@ class GraphProof:
         """The method that has given it."""
         return min(self.history, key=self.history.__getitem__)
 
-    def step(self, index: int, bounds: list[float]) -> float:
+    def step(self, index: int, bounds: Sequence[float] | Mapping[int, float]) -> float:
         """A bound on a node's movement in l2, given those of the nodes before it."""
         node = self.graph[index]
         factors = zip(node.factors(self.norms), node.sources, strict=True)
@@ -73,9 +85,11 @@ class GraphProof:
             yield
 
     def add_subgraph(self, subgraph: Subgraph, bound: float, multipliers: Tensor, method: str) -> None:
-        """Take in a bound that a sweep proved."""
-        known = self.subgraphs[subgraph].bound if subgraph in self.subgraphs else math.inf
-        if bound < known:
+        """Take in a proved bound, in place of a larger one between the same nodes."""
+        rivals = [other for other in self.subgraphs if other[1:4] == subgraph[1:4]]
+        if bound < min((self.subgraphs[other].bound for other in rivals), default=math.inf):
+            for other in rivals:
+                del self.subgraphs[other]
             self.subgraphs[subgraph] = SubgraphBound(bound, multipliers)
             self.history[method] = self._composed(self.subgraphs)
             self._last_method = method
@@ -87,12 +101,28 @@ class GraphProof:
 
     def _composed(self, subgraphs: dict[Subgraph, SubgraphBound]) -> float:
         """The bound on the output that follows from the norms and from `subgraphs`."""
+        cuts: dict[int, dict[frozenset[int], dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
+        for subgraph, found in subgraphs.items():
+            cuts[subgraph.target][subgraph.roots][subgraph.root] = found.bound
         bounds = [1.0]
         for index in range(1, len(self.graph)):
-            shortcuts = [
-                times(bounds[subgraph.root], found.bound)
-                for subgraph, found in subgraphs.items()
-                if subgraph.target == index
-            ]
+            shortcuts = [self._across(index, *cut, bounds) for cut in cuts[index].items()]
             bounds.append(min([self.step(index, bounds), *shortcuts]))
         return bounds[-1]
+
+    def _across(
+        self, target: int, roots: frozenset[int], gains: dict[int, float], bounds: list[float]
+    ) -> float:
+        """The sum over `roots`. One without a bound in `gains` gets the product of norms."""
+        parts = []
+        for root in roots:
+            own = Subgraph(PRODUCT, root, target, tuple(roots - {root}))
+            parts.append(times(bounds[root], gains[root] if root in gains else self.product(own)))
+        return parts[0] if len(parts) == 1 else up(sum(parts) * (1 + slop(len(parts))))
+
+    def product(self, subgraph: Subgraph) -> float:
+        """What the norms alone prove for a subgraph."""
+        bounds = defaultdict(float, {subgraph.root: 1.0})
+        for index in moved(self.graph, subgraph):
+            bounds[index] = self.step(index, bounds)
+        return bounds[subgraph.target]

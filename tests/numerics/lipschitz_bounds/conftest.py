@@ -7,9 +7,11 @@ import torch
 from torch import nn
 
 from numerics import lipschitz
+from numerics.lipschitz_bounds.capture.every_size.picturing import pictured
 from numerics.lipschitz_bounds.capture.recording import capture
 from numerics.lipschitz_bounds.capture.replica import Replica
 from numerics.lipschitz_bounds.core import outward
+from numerics.lipschitz_bounds.core.scope import least_of, open_axes_of
 
 
 class Function(nn.Module):
@@ -51,6 +53,17 @@ def steepest():
 
 
 @pytest.fixture(scope="session")
+def picture_of():
+    """The graph for every size of `function(x, *parts)`, with `shape`'s open axes."""
+
+    def build(function, shape, *parts):
+        replica = Replica(Function(function, *parts), least_of(shape))
+        return pictured(replica, shape, open_axes_of(shape))
+
+    return build
+
+
+@pytest.fixture(scope="session")
 def bound():
     """`lipschitz` on a budget of work, with the witness replayed on `twin`: a float64 copy by default."""
 
@@ -58,7 +71,8 @@ def bound():
         bracket = lipschitz(model, shape, seconds, reproducible=True, **options)
         twin = twin or copy.deepcopy(model).double()
         first, second = bracket.witness
-        assert first.shape == second.shape == shape
+        assert first.shape == second.shape
+        assert all(wanted in (None, length) for wanted, length in zip(shape, first.shape, strict=True))
         assert first.dtype == second.dtype == torch.float64
         with torch.no_grad():
             rise = twin(first[None].clone()) - twin(second[None].clone())

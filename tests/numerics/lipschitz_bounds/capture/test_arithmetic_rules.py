@@ -90,7 +90,7 @@ def test_linear_functions_are_exact(name, bound, wrap):
 
 def test_a_reshaped_image_is_laid_out_for_the_bounds_per_frequency(graph_of):
     graph = graph_of(lambda x: F.conv1d(x.view(-1, 2, 4), MATRIX[None, :2]), (8,))
-    assert fits_per_frequency(graph, graph[-1])
+    assert fits_per_frequency(graph, len(graph) - 1)
 
 
 def test_a_maximum_with_a_constant_is_a_hinge(graph_of):

@@ -53,17 +53,3 @@ def test_the_largest_group_counts_with_room_for_rounding(graph_of, room, units):
 def test_the_error_of_a_symbol_is_allowed_for(graph_of, room, units):
     assert room(1 + symbol_error(1)) > units(1)
     assert room(min(taps(graph_of, [[[1.0]]], 3).norm(2))) >= room(1 + symbol_error(1))
-
-
-@pytest.mark.parametrize(
-    ("layer", "source", "is_stencil"),
-    [
-        (nn.Conv1d(1, 1, 2), (1, 1, 6), True),
-        (nn.Conv1d(1, 1, 2), (1, 2, 3), False),
-        (nn.Conv1d(1, 1, 2, stride=2), (1, 1, 6), False),
-        (nn.ConvTranspose1d(1, 1, 2), (1, 1, 6), False),
-    ],
-)
-def test_only_a_plain_convolution_is_a_stencil(layer, source, is_stencil):
-    node = capture(Replica(layer, (1, 6)))[-1]
-    assert bool(node.terms[0].stencil(source, node.shape)) == is_stencil

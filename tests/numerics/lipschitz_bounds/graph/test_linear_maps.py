@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from numerics.lipschitz_bounds.graph import linear_maps
-from numerics.lipschitz_bounds.graph.linear_maps import DenseMap, SparseMap, Stencil
+from numerics.lipschitz_bounds.graph.linear_maps import DenseMap, SparseMap
 
 
 def sparse(matrix, **options):
@@ -18,22 +18,17 @@ def test_schurs_test(room, units):
         assert min(sparse(matrix).norm(0)) >= torch.linalg.matrix_norm(matrix.double(), 2)
 
 
-def test_a_mixture_of_channels_is_a_stencil(monkeypatch):
+def test_a_mixture_of_channels_is_recognised(monkeypatch):
     channels = torch.tensor([[1.0, 2], [0, 3]])
     mixture = sparse(torch.kron(channels, torch.eye(6)))
-    assert mixture.stencil((1, 2, 2, 3), (1, 2, 2, 3)).kernel.tolist() == channels.tolist()
-    assert mixture.stencil((1, 2, 2, 3), (1, 2, 3, 2)) is None
+    assert mixture.channel_matrix(6).tolist() == channels.tolist()
     monkeypatch.setattr(linear_maps, "MAX_CHANNEL_MATRIX", 3)
-    assert mixture.stencil((1, 2, 2, 3), (1, 2, 2, 3)) is None
+    assert mixture.channel_matrix(6) is None
 
 
 @pytest.mark.parametrize("matrix", [[[0, 1], [1, 0]], [[1, 0], [0, 0]], [[1, 0], [0, 2]]])
-def test_a_map_that_tells_positions_apart_is_no_stencil(matrix):
-    assert sparse(matrix).stencil((1, 1, 2), (1, 1, 2)) is None
-
-
-def test_which_stencils_spread():
-    assert [Stencil(torch.ones(2, 2, *taps)).spreads for taps in [(), (1, 1), (1, 2)]] == [False, False, True]
+def test_a_map_that_tells_positions_apart_is_no_mixture(matrix):
+    assert sparse(matrix).channel_matrix(2) is None
 
 
 def test_which_maps_are_written_out():

@@ -12,7 +12,7 @@ from numerics.lipschitz_bounds.capture.replica import Replica
 from numerics.lipschitz_bounds.core.work import finish
 from numerics.lipschitz_bounds.tuning.multipliers import MultiplierSearch
 from numerics.lipschitz_bounds.upper.chains import Subgraph
-from numerics.lipschitz_bounds.upper.fourier import fourier_chain
+from numerics.lipschitz_bounds.upper.fourier import as_filter, fourier_chain
 
 
 @settings(max_examples=15)
@@ -104,3 +104,26 @@ def test_a_symbol_carries_its_error(graph_of, room, units):
     assert min(room(linear.envelope, 3), room(1 + linear.error)) > units(3)
     (zero,) = whole(graph_of(lambda x: functional.conv1d(x, x.new_zeros(1, 1, 3)), (1, 5))).maps()
     assert zero.envelope > 0
+
+
+@pytest.mark.parametrize(
+    ("layer", "source", "is_filter"),
+    [
+        (nn.Conv1d(1, 1, 2), (1, 1, 6), True),
+        (nn.Conv1d(1, 1, 2), (1, 2, 3), False),
+        (nn.Conv1d(1, 1, 2, stride=2), (1, 1, 6), False),
+        (nn.ConvTranspose1d(1, 1, 2), (1, 1, 6), False),
+        (nn.Linear(6, 6), (1, 1, 6), False),
+        (nn.BatchNorm1d(1).eval(), (1, 1, 6), True),
+        (nn.BatchNorm1d(1).eval(), (1, 1, 3, 2), False),
+    ],
+)
+def test_only_a_plain_convolution_or_a_mixture_is_a_filter(layer, source, is_filter):
+    node = capture(Replica(layer, (1, 6)))[-1]
+    assert bool(as_filter(node.terms[0], source, (1, 1, *node.shape[-1:]))) == is_filter
+
+
+def test_these_regions_have_one_root(graph_of):
+    graph = graph_of(lambda x: blur(x).relu() + x, (1, 5))
+    with pytest.raises(ValueError, match="one root"):
+        fourier_chain(graph, Subgraph("fourier", 1, 3, (0,)))
