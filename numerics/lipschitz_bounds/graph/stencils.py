@@ -210,9 +210,10 @@ class Stencil(LinearMap):
         """Its matrix on flat images at these `sizes`. Taps that read one position are added in floats."""
         kernel = self.ungrouped()
         pieces = []
-        for taps in itertools.product(*(range(axis.taps) for axis in self.axes)):
+        every_tap = itertools.product(*(range(axis.taps) for axis in self.axes))
+        for taps, matrix in zip(every_tap, kernel.flatten(2).unbind(2), strict=True):
             factors = [
-                scipy.sparse.coo_array(kernel[:, :, *taps].numpy()),
+                scipy.sparse.coo_array(matrix.numpy()),
                 *map(_selection, self.axes, taps, sizes),
             ]
             pieces.append(reduce(lambda first, second: scipy.sparse.kron(first, second, "coo"), factors))
