@@ -2,13 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
+from nets.regularisers.chains import stages_of
 from nets.regularisers.computed import weight_of
 from nets.regularisers.layers import Convolution, Layer, matrices, run_aside, watching, wide
 from nets.regularisers.penalty import Penalty
+from nets.regularisers.target import Target
+
+# With a target, the weight starts here unless another is given. It suits a mean squared error on images.
+FIRST_BETA = 3e-3
+# An open axis is run at this length, which leaves room for any usual stack of unpadded kernels.
+OPEN_LENGTH = 64
 
 
 class LipschitzBound(Penalty):
@@ -21,19 +29,39 @@ class LipschitzBound(Penalty):
     Up to rounding K is an upper bound if the layers form a chain, padding is by zeros, and activations have
     slopes in [0, 1]. On another model it is only a penalty. Certificates come from `numerics.lipschitz`.
 
+    With a `target`, K is instead the bound that `numerics.lipschitz` proves, for convolutions at every image
+    size, and the weight adapts at each call until K rests just below the target. The model must then be a
+    chain. Call `project_` after training to make sure of the target.
+
     Args:
         model: its linear and convolutional layers are regularised.
-        input_shape: that of one input, without a batch axis.
-        beta: the weight of the penalty.
+        input_shape: that of one input, without a batch axis. With a target, a length may be None.
+        beta: the weight of the penalty. With a target it is only the first weight, and may be left out.
+        target: the bound to train to.
 
     >>> layer = nn.Linear(2, 2)
     >>> layer.weight.data = torch.diag(torch.tensor([1.0, 2.0]))
     >>> round(LipschitzBound(layer, (2,), beta=1).log_bound().exp().item(), 4)
     2.0
+    >>> penalty = LipschitzBound(layer, (2,), target=0.5)
+    >>> round(penalty.project_().log_bound().exp().item(), 3)
+    0.5
     """
 
-    def __init__(self, model: nn.Module, input_shape: Sequence[int], *, beta: float) -> None:
-        super().__init__(model, beta=beta)
+    def __init__(
+        self,
+        model: nn.Module,
+        input_shape: Sequence[int | None],
+        *,
+        beta: float | None = None,
+        target: float | None = None,
+    ) -> None:
+        if target is None and (beta is None or None in input_shape):
+            raise ValueError("give a target, or else beta and every length of input_shape")
+        if target is not None and not 0 < target < math.inf:
+            raise ValueError(f"target must be positive and finite, not {target}")
+        super().__init__(model, beta=FIRST_BETA if beta is None else beta)
+        inputs = weight_of(self.layers[0]).new_zeros(2, *(length or OPEN_LENGTH for length in input_shape))
         self._calls: list[tuple[Layer, torch.Size, torch.Size]] = []
 
         def record(layer: Layer, inputs: tuple[Tensor, ...], output: Tensor) -> None:
@@ -41,15 +69,30 @@ class LipschitzBound(Penalty):
 
         with torch.no_grad(), watching(self.layers, record):
             try:
-                run_aside(model, weight_of(self.layers[0]).new_zeros(2, *input_shape))
+                run_aside(model, inputs)
             except RuntimeError as error:
                 raise ValueError(f"the model does not take inputs of shape {input_shape}: {error}") from error
+        if target is not None:
+            self.target = Target(stages_of(model, self.layers, inputs), target)
+
+    @property
+    def _target(self) -> Target | None:
+        return getattr(self, "target", None)
 
     def measure(self, inputs: Tensor | None) -> Tensor:
-        return nn.functional.softplus(self.log_bound())
+        return self._target() if self._target else nn.functional.softplus(self.log_bound())
+
+    def project_(self) -> Self:
+        """Scale the model's last layer down until K is at most the target, if it is not yet."""
+        if not self._target:
+            raise ValueError("project_ needs a target")
+        self._target.project_()
+        return self
 
     def log_bound(self) -> Tensor:
         """log K."""
+        if self._target:
+            return self._target.log_bound()
         terms = []
         factor = None
         previous = None

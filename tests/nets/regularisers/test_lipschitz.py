@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch import nn
 
+import numerics
 from nets import MLP
 from nets.regularisers import LipschitzBound
 
@@ -61,3 +62,93 @@ def test_a_layer_that_runs_twice_counts_twice():
     layer = nn.Linear(1, 1)
     nn.init.constant_(layer.weight, 3)
     assert bound(nn.Sequential(layer, nn.ReLU(), layer), (1,)) == pytest.approx(9)
+
+
+def stack():
+    torch.manual_seed(0)
+    norm = nn.BatchNorm1d(4)
+    norm.running_var.uniform_(0.2, 2)
+    return nn.Sequential(
+        *(nn.Conv1d(2, 4, 3, padding=1), norm, nn.ReLU(inplace=True)),
+        *(
+            nn.ConvTranspose1d(4, 4, 3, padding=2, dilation=2, groups=2),
+            nn.LeakyReLU(0.1),
+            nn.Conv1d(4, 2, 2),
+        ),
+    ).eval()
+
+
+def certified(model, shape):
+    return numerics.lipschitz(model, shape, 0.3, reproducible=True).upper
+
+
+def dense():
+    torch.manual_seed(0)
+    return nn.Sequential(nn.Linear(3, 9), nn.Tanh(), nn.Linear(9, 9), nn.Tanh(), nn.Linear(9, 2))
+
+
+@pytest.mark.parametrize(("build", "shape"), [(stack, (2, None)), (dense, (3,))])
+def test_with_a_target_the_bound_is_the_certifiers(build, shape):
+    model = build()
+    penalty = LipschitzBound(model, shape, target=100)
+    for _ in range(3):
+        penalty.project_()
+    assert 0.995 < penalty.log_bound().exp() / certified(model, shape) < 1.02
+
+
+def test_the_bounds_of_runs_multiply():
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Conv1d(1, 2, 3, 2), nn.ReLU(), nn.Conv1d(2, 2, 2), nn.Flatten(), nn.Linear(6, 1))
+    parts = [certified(model[0], (1, None)), certified(model[2], (2, None)), certified(model[4], (6,))]
+    assert LipschitzBound(model, (1, 9), target=1).log_bound().exp() >= math.prod(parts)
+
+
+def test_training_rests_just_below_the_target():
+    """The loss asks for a gain of 3."""
+    model = stack()
+    penalty = LipschitzBound(model, (2, None), target=0.99)
+    optimiser = torch.optim.Adam(model.parameters(), 0.01)
+    for inputs in torch.randn(150, 8, 2, 9):
+        optimiser.zero_grad()
+        ((model(inputs) - 3 * inputs[..., 1:]).square().mean() + penalty()).backward()
+        optimiser.step()
+    assert 0.85 < certified(model, (2, None)) < 1.05
+    model[-1].weight.data *= 2
+    penalty.project_()
+    assert 0.95 < certified(model, (2, None)) <= 0.99
+
+
+def test_its_state_resumes_and_only_training_moves_it():
+    model = stack()
+    first, second = (LipschitzBound(model, (2, 8), target=0.1) for _ in range(2))
+    first()
+    second.load_state_dict(first.state_dict())
+    with torch.no_grad():
+        second()
+    assert first() == second()
+
+
+class Residual(nn.Sequential):
+    def forward(self, x):
+        return x - super().forward(x)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (Residual(nn.Conv1d(1, 1, 1)), "a skip"),
+        (nn.Sequential(nn.Conv1d(1, 1, 1), nn.GELU()), "gelu is no activation"),
+        (nn.Sequential(nn.Conv1d(1, 1, 1), nn.LeakyReLU(2)), "leaky_relu is no activation"),
+        (nn.Sequential(nn.Conv1d(1, 1, 1), nn.ReLU(), nn.BatchNorm1d(1)), "at once"),
+        (nn.Conv1d(1, 1, 3, padding=1, padding_mode="reflect"), "by reflect"),
+    ],
+)
+def test_a_target_is_refused_where_the_bound_would_not_hold(model, message):
+    with pytest.raises(ValueError, match=message):
+        LipschitzBound(model, (1, 4), target=1)
+
+
+@pytest.mark.parametrize("options", [{}, {"target": 0}, {"target": math.nan}])
+def test_it_needs_a_weight_or_a_target(options):
+    with pytest.raises(ValueError, match="target"):
+        LipschitzBound(nn.Linear(1, 1), (1,), **options)
