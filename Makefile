@@ -3,7 +3,10 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 BENCHMARKS := mutants commands covering lipschitz_peers ornn_certificates ornn_speed regularisers
 
-.PHONY: report test lowest triton lint benchmarks
+.PHONY: proofs report test lowest triton lint benchmarks
+
+proofs: $(INSTALLED)
+	$(BIN)/python -m theory.shipped
 
 report: $(INSTALLED)
 	$(BIN)/lemmacheck verify --effort full --jobs 2 --out reports

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parent.parent
         (
             "import sys; sys.modules['flint'] = None; import numerics as n; "
             "n.lipschitz, n.covering_number, n.risk_bound, n.measurements, n.strategies",
-            "z3 theory.arithmetic lemmacheck",
+            "z3 theory.language.arithmetic lemmacheck",
         ),
     ],
 )
@@ -62,7 +62,7 @@ def imports(node):
         "numerics/loading",
         "numerics/probing",
         "numerics/probes",
-        "theory/papers",
+        "theory",
     ],
 )
 def test_no_modules_import_each_other(folder):
@@ -72,3 +72,48 @@ def test_no_modules_import_each_other(folder):
         graph[name] = set(imports(ast.parse(path.read_bytes())))
     assert graph
     graphlib.TopologicalSorter(graph).prepare()  # raises on a cycle, and names it
+
+
+def graph_of(*folders):
+    paths = (path for folder in folders for path in (ROOT / folder).rglob("*.py"))
+    return {path.relative_to(ROOT): set(imports(ast.parse(path.read_bytes()))) for path in paths}
+
+
+def ours_beyond(folders, allowed):
+    """The imports of our own modules, in `folders`, of which none of `allowed` is the start."""
+    prefixes = tuple(f"{name.replace('/', '.')}." for name in (*folders, *allowed))
+    graph = graph_of(*folders)
+    assert graph
+    ours = ("theory", "nets", "numerics", "lemmacheck")
+    found = ((str(path), name) for path, names in graph.items() for name in names if name.startswith(ours))
+    return sorted((path, name) for path, name in found if not f"{name}.".startswith(prefixes))
+
+
+@pytest.mark.parametrize(
+    ("package", "allowed"),
+    [("theory", []), ("nets", []), ("numerics", ["theory", "nets"])],
+)
+def test_packages_import_one_way(package, allowed):
+    assert ours_beyond([package], allowed) == []
+
+
+TRUSTED_BOUNDS = [
+    f"numerics/lipschitz_bounds/{name}" for name in ("core", "capture", "graph", "upper", "ornn/upper")
+]
+
+
+@pytest.mark.parametrize(
+    ("folders", "allowed"),
+    [
+        (["theory/language"], ["theory.norms"]),
+        (["theory/reals"], ["theory.language"]),
+        (["theory/kernel"], ["theory.language", "theory.reals", "theory.claim"]),
+        (TRUSTED_BOUNDS, ["nets", "numerics.devices"]),
+    ],
+)
+def test_trusted_code_imports_no_search(folders, allowed):
+    assert ours_beyond(folders, allowed) == []
+    libraries = {name for names in graph_of(*folders).values() for name in names}
+    assert not {
+        name for name in libraries if name.startswith(("z3", "clarabel", "scipy.optimize", "subprocess"))
+    }

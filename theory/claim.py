@@ -9,15 +9,10 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import sympy
+from sympy.core.function import AppliedUndef
 
-from theory.formulas import (
-    Formula,
-    Variable,
-    as_formula,
-    require_real_and_distinct,
-    rounded_floats,
-    variables_of,
-)
+from theory import latex
+from theory.language.formulas import Formula, Variable, as_formula, require_real_and_distinct, variables_of
 from theory.verdict import Verdict
 
 Values = Mapping[Variable, Any]
@@ -27,7 +22,11 @@ on_declaration: ContextVar[Callable[[Any], None]] = ContextVar("on_declaration",
 
 
 class Fault(StrEnum):
-    """How a printed statement is wrong, from the gravest to the lightest."""
+    """How a printed statement is wrong, from the gravest to the lightest.
+
+    >>> Fault("typo")
+    <Fault.TYPO: 'typo'>
+    """
 
     FALSE_RESULT = "false result"
     PROOF_GAP = "gap in a proof"
@@ -37,17 +36,26 @@ class Fault(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """What to tell the authors about a refuted statement. Every text is plain words."""
+    """What to tell the authors about a refuted statement. Every text is plain words.
+
+    >>> Finding("typo", "A 2 is lost.", reading="As printed.", repair="square.2", conclusion="Holds.").fault
+    <Fault.TYPO: 'typo'>
+
+    Args:
+        fault: a `Fault`, or its value.
+        summary: what is wrong.
+        reading: the reading of the printed text under which it fails.
+        repair: the id of the claim that replaces it.
+        conclusion: whether the paper's conclusion survives.
+        major: whether the report should lead with it.
+    """
 
     fault: Fault
     summary: str
     _: KW_ONLY
     reading: str
-    """The reading of the printed text under which it fails."""
     repair: str
-    """The id of the claim that replaces it."""
     conclusion: str
-    """Whether the paper's conclusion survives."""
     major: bool = False
 
     def __post_init__(self) -> None:
@@ -60,8 +68,14 @@ class Finding:
 class Example:
     """An object, such as a small network, and a function that computes its quantities exactly.
 
-    `compute` returns an exact number for every variable of the claim. Where only a bound on a quantity is
-    known, it returns the bound that favours the claim, and `description` says so.
+    >>> size = sympy.Symbol("size")
+    >>> Example("the vector (3, 4)", lambda: {size: sympy.sqrt(3**2 + 4**2)}).compute()
+    {size: 5}
+
+    Args:
+        description: the object, in words.
+        compute: returns an exact number for every variable of the claim. Where only a bound on a quantity is
+            known, it returns the bound that favours the claim, and `description` says so.
     """
 
     description: str
@@ -72,9 +86,16 @@ class Example:
 class Induction:
     """Prove a claim for every integer `index >= start`, by a base and a step.
 
-    `step` names relations between sequences, such as `h(L + 1) <= 2 * h(L)` with `h = sympy.Function("h")`,
-    that are assumed for every `index >= start`. `invariant` is what the induction carries, where that has to
-    be stronger than the statement.
+    >>> L = sympy.Symbol("L", integer=True, nonnegative=True)
+    >>> h = sympy.Function("h")
+    >>> Induction(L, step={"one layer": h(L + 1) <= 2 * h(L)}).start
+    0
+
+    Args:
+        index: a symbol that is declared to be an integer.
+        start: its first value.
+        step: named relations between sequences, which are assumed for every `index >= start`.
+        invariant: what the induction carries, where that has to be stronger than the statement.
     """
 
     index: sympy.Symbol
@@ -100,6 +121,14 @@ class Instance:
     claim: "Claim"
     substitution: Values
 
+    def __post_init__(self) -> None:
+        _require(Mapping, "a dict from variables to values", substitution=self.substitution)
+        for key in self.substitution:
+            if not isinstance(key, sympy.Basic) or key not in variables_of(key):
+                raise ValueError(
+                    f"{key} is not a variable, so to replace it gives no instance of {self.claim.id}"
+                )
+
 
 class Claim:
     """The claim that `statement` holds wherever every hypothesis in `given` does.
@@ -115,6 +144,8 @@ class Claim:
         id: the name on the command line and in reports.
         statement: an inequality or `sympy.Eq`, or a combination of them with `&`, `|` and `~`.
         given: the hypotheses, as a list or by name.
+        exists: symbols that stand for constants. The claim is then that some values of them make it true for
+            all values of the other variables.
         title: a few words for a table.
         text: the statement and its setting in plain words.
         source: where it is printed.
@@ -137,6 +168,7 @@ class Claim:
         statement: Formula,
         given: Iterable[Formula] | Mapping[str, Formula] = (),
         *,
+        exists: Iterable[sympy.Symbol] = (),
         title: str = "",
         text: str = "",
         source: str = "",
@@ -159,11 +191,8 @@ class Claim:
         _require(Finding | None, "a theory.Finding", finding=finding)
         self.id = id
         self.statement = as_formula(statement)
-        typed = _by_name(given)
-        self.given = _named(typed)
-        self.rounded = {
-            number for formula in (statement, *typed.values()) for number in rounded_floats(formula)
-        }
+        self.given = _named(given)
+        self.exists = _each(sympy.Symbol, "sympy symbols", "exists", exists)
         self.title = title
         self.text = text
         self.source = source
@@ -179,7 +208,12 @@ class Claim:
         self.expect = None if expect is None else _member(Verdict, expect)
         self.finding = finding
         require_real_and_distinct(variables_of(self.statement, *self.given.values(), *self.assumed.values()))
-        if witness is not None and not self.is_scalar and not isinstance(witness, Example):
+        for constant in self.exists:
+            if constant not in self.variables:
+                raise ValueError(f"the constant {constant} does not occur in {id}")
+        if witness is not None and self.exists:
+            raise ValueError(f"{id} says that constants exist, so no single witness can refute it")
+        if witness is not None and not self.is_free and not isinstance(witness, Example):
             raise ValueError(f"{id} is about an object, so its witness must be an Example that computes it")
         on_declaration.get()(self)
 
@@ -198,26 +232,44 @@ class Claim:
         """Whether the variables range freely over the hypotheses, so that any such point is a witness."""
         return not self.quantities and not self.assumed and all(v.is_Symbol for v in self.variables)
 
+    @property
+    def is_free(self) -> bool:
+        """Whether any values that meet the hypotheses are a witness, be they numbers, sequences or matrices.
+
+        A `sympy.Function` is taken to measure an object, unless a sum or an induction's step speaks of it.
+        """
+        wholes = sympy.Tuple(self.statement, *self.given.values()).atoms(sympy.Sum, sympy.Product)
+        spoken_of = {entry.func for entry in sympy.Tuple(*wholes, *self.assumed.values()).atoms(AppliedUndef)}
+        functions = {variable.func for variable in self.variables if isinstance(variable, AppliedUndef)}
+        return not self.quantities and not self.facts and functions <= spoken_of
+
     def at(self, substitution: Values) -> Instance:
-        """This claim at particular arguments, for the `uses` of another."""
+        """This claim with values in place of some variables, for the `uses` of another.
+
+        A fact of this claim that the values change is not assumed: the other claim has to give it.
+        """
         return Instance(self, substitution)
 
     def replace(self, **changes: Any) -> "Claim":
         """A copy with some arguments changed: a repair, or a planted fault."""
-        arguments = {
-            name: value for name, value in vars(self).items() if name not in ("variables", "rounded")
-        }
-        changed = Claim(**{**arguments, **changes})
-        changed.rounded |= self.rounded
-        return changed
+        arguments = {name: value for name, value in vars(self).items() if name != "variables"}
+        return Claim(**{**arguments, **changes})
 
     def __repr__(self) -> str:
         return f"Claim({self.id!r}, {self.statement}, given={list(self.given.values())})"
 
-    def _repr_latex_(self) -> str:
-        from theory.latex import display
+    def latex_rows(self) -> list[tuple[str, str]]:
+        """The statement and all its hypotheses, those in its symbols' assumptions too, each with a label."""
+        rows = [(latex.words(self.id), latex.formula(self.statement))]
+        declarations = latex.declarations(self.variables)
+        if self.exists:
+            rows.append((latex.words("for some"), ", ".join(map(latex.formula, self.exists))))
+        if declarations:
+            rows.append((latex.words("with"), declarations))
+        return rows + [(latex.words("given"), latex.formula(formula)) for formula in self.given.values()]
 
-        return display(self)
+    def _repr_latex_(self) -> str:
+        return latex.inline(self.latex_rows())
 
 
 def _require(kind: Any, description: str, **arguments: Any) -> None:

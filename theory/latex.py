@@ -1,21 +1,39 @@
-"""Claims and results as LaTeX."""
+"""Formulas and words as LaTeX that MathJax, GitHub and a paper all accept."""
 
 import numbers
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from decimal import ROUND_DOWN, Context, Inexact
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import sympy
 
-from theory.claim import Claim
-
-if TYPE_CHECKING:
-    from theory.result import Result
+from theory.language.formulas import with_values
 
 _LONGEST_NUMBER = 10**24
-_LONGEST_FORMULA, _LONGEST_PART = 250, 50
+_LONGEST_FORMULA = 250
+_LONGEST_PART = 50
+_DECLARED = (
+    {
+        "prime": r"\text{ prime}",
+        "even": r"\text{ even}",
+        "odd": r"\text{ odd}",
+        "integer": r"\in \mathbb{Z}",
+        "irrational": r"\notin \mathbb{Q}",
+        "noninteger": r"\notin \mathbb{Z}",
+        "rational": r"\in \mathbb{Q}",
+    },
+    {
+        "positive": "> 0",
+        "negative": "< 0",
+        "zero": "= 0",
+        "nonnegative": r"\geq 0",
+        "nonpositive": r"\leq 0",
+        "nonzero": r"\neq 0",
+    },
+)
+"""For the kind of a number and for its sign: the first assumption that applies says the most."""
 _LETTERS = {"zeta": "ζ", "xi": "ξ", "psi": "ψ", "omega": "ω"}
 _NORM = re.compile(r"[^|]*\|.+\|.*")  # sympy would take the closing bar of \|h_0\| into the subscript
 _SPECIAL = {"\\": r"\backslash", "^": r"\hat{}", "~": r"\sim", "<": r"<", ">": r">"}
@@ -48,7 +66,10 @@ def formula(expression: sympy.Basic) -> str:
             or (common := _recurring(parts)) is None
         ):
             break
-        parts = [*(_replaced(part, {common: name}) for part in parts), sympy.Eq(name, common, evaluate=False)]
+        parts = [
+            *(with_values(part, {common: name}) for part in parts),
+            sympy.Eq(name, common, evaluate=False),
+        ]
     statement, *definitions = map(_literal, parts)
     return statement + (r" \quad \text{where } " + r",\ ".join(definitions) if definitions else "")
 
@@ -58,15 +79,6 @@ def _unused_names(expression: sympy.Basic) -> Iterator[sympy.Symbol]:
     source = _literal(expression)
     free = [name for name, letter in _LETTERS.items() if name not in source and letter not in source]
     return sympy.numbered_symbols(rf"\{free[0]}_", start=1) if free else iter(())
-
-
-def _replaced(term: sympy.Basic, names: Mapping[sympy.Basic, sympy.Symbol]) -> sympy.Basic:
-    """`term` with names for some parts, and nothing simplified."""
-    arguments = tuple(_replaced(argument, names) for argument in term.args)
-    if term in names or arguments == term.args:
-        return names.get(term, term)
-    with sympy.evaluate(isinstance(term, sympy.Sum)):  # an unevaluated sum would gain a factor 1
-        return term.func(*arguments)
 
 
 def _recurring(parts: list[sympy.Basic]) -> sympy.Expr | None:
@@ -89,9 +101,10 @@ def _literal(expression: sympy.Basic) -> str:
         for number in expression.atoms(sympy.Rational)
         if max(abs(number.p), number.q) > _LONGEST_NUMBER
     }
-    shown = _replaced(expression, long)
+    shown = with_values(expression, long)
     norms = {symbol: symbol.name for symbol in shown.atoms(sympy.Symbol) if _NORM.fullmatch(symbol.name)}
     source = sympy.latex(shown, ln_notation=True, symbol_names=norms)
+    source = source.replace(r"\operatorname", r"\mathrm")  # GitHub refuses the former
     source = source.replace(r"\|", r"\Vert ").replace("|", r"\vert ")
     return " ".join(re.sub("[`$]", "", source).replace("<", " < ").split())
 
@@ -120,26 +133,27 @@ def words(text: str) -> str:
     )
 
 
-def array(claim: Claim, result: "Result | None" = None) -> str:
-    """An `array` of the statement, the hypotheses and, with a result, the verdict and what it rests on."""
-    rows = [(words(claim.id), formula(claim.statement))]
-    rows += [(words("given"), formula(hypothesis)) for hypothesis in claim.given.values()]
-    if result is not None:
-        rows += [(words("verdict"), rf"\textbf{{{result.verdict}}}")]
-        if result.witness:
-            values = (f"{formula(variable)} = {formula(value)}" for variable, value in result.witness.items())
-            rows += [(words("witness"), r",\quad ".join(values))]
-        rows += [(words("assumes"), words(name)) for name in result.assumes]
+def declarations(variables: Iterable[sympy.Basic]) -> str:
+    """What the assumptions of some variables say, such as x > 0. They are hypotheses like any other."""
+    stated = [(formula(variable), _declaration(variable)) for variable in variables if not variable.is_Matrix]
+    return r",\quad ".join(f"{name} {meaning}" for name, meanings in stated for meaning in meanings)
+
+
+def _declaration(variable: sympy.Basic) -> list[str]:
+    if variable.is_Symbol:
+        variable = sympy.Dummy(**{**variable.assumptions0, "real": True})
+    meanings = []
+    for choices in _DECLARED:
+        applicable = (meaning for name, meaning in choices.items() if getattr(variable, f"is_{name}"))
+        meanings += list(applicable)[:1]
+    return meanings
+
+
+def array(rows: Iterable[tuple[str, str]]) -> str:
     body = " \\\\\n".join(f"{label} & {content}" for label, content in rows)
     return f"\\begin{{array}}{{rl}}\n{body}\n\\end{{array}}"
 
 
-def display(claim: Claim, result: "Result | None" = None) -> str:
-    return f"$\\displaystyle {array(claim, result)}$"
-
-
-def to_latex(result: "Result") -> str:
-    """A claim with its verdict, as a displayed formula for a paper. It needs the package amsmath."""
-    if isinstance(result, Claim):
-        raise TypeError("to_latex takes a result, since it shows the verdict: call to_latex(check(claim))")
-    return f"\\[\n{array(result.claim, result)}\n\\]\n"
+def inline(rows: Iterable[tuple[str, str]]) -> str:
+    """Labelled rows, as a notebook shows them."""
+    return f"$\\displaystyle {array(rows)}$"

@@ -6,20 +6,21 @@ from typing import Any
 
 import sympy
 
-from theory.enclosure import evaluate
-from theory.evaluation import as_point, decide
-from theory.formulas import (
+from theory.language.formulas import (
     Formula,
     Unsupported,
     Variable,
     as_formula,
-    as_number,
     require_real_and_distinct,
     variables_of,
 )
-from theory.meaning import fails, holds
+from theory.language.meaning import Reader
+from theory.reals.enclosure import evaluate
+from theory.reals.evaluation import decide
+from theory.reals.points import point_of
 
 _LARGEST = 2**64
+_LOG_OF_LARGEST = 44
 _MOST_LEVELS = 4
 _STEPS = 2**40
 
@@ -58,6 +59,11 @@ def solve_for(
     >>> s = sympy.Symbol("s")
     >>> solve_for(2 * sympy.exp(-s / 200) <= 0.05, s)
     Threshold(s >= 738)
+
+    Args:
+        inequality: a sympy formula.
+        symbol: the one of its symbols that runs over the positive integers.
+        values: a number for each of the others.
     """
     formula = as_formula(inequality)
     for variable in (symbol, *(values or {})):
@@ -66,23 +72,33 @@ def solve_for(
     require_real_and_distinct(variables_of(formula, symbol, *(values or {})))
     if symbol not in variables_of(formula):
         raise ValueError(f"{symbol} does not occur in {formula}")
-    known = {variable: as_number(value) for variable, value in (values or {}).items()}
+    known = dict(values or {})
+    if symbol.is_integer is False:
+        raise ValueError(f"solve_for runs over the integers only, and {symbol} is declared to be none")
     missing = [str(variable) for variable in variables_of(formula) if variable not in (symbol, *known)]
     if missing:
         raise ValueError(f"no value is given for {', '.join(missing)}")
     try:
-        true, false = holds(formula), fails(formula)
+        reader = Reader(floats_as_typed=True)
+        true = reader.formula(formula, True)
+        false = reader.formula(formula, False)
+        fixed = point_of(known)
     except Unsupported as error:
         raise ValueError(str(error)) from error
 
     def truth(value: sympy.Expr) -> bool | None:
-        point = as_point({**known, symbol: value})
-        return True if decide(true, point) else False if decide(false, point) else None
+        point = {**fixed, **point_of({symbol: value})}
+        if decide(true, point):
+            return True
+        return False if decide(false, point) else None
 
     last, (number, low, high) = _last_change(truth, formula)
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (low, middle) if truth(number(middle)) == last else (middle, high)
+        if truth(number(middle)) == last:
+            high = middle
+        else:
+            low = middle
     if truth(number(low)) in (last, None):
         raise ValueError(
             f"{formula} is undefined, or too close to call, at {symbol} = {evaluate(number(low))}"
@@ -95,18 +111,23 @@ def _last_change(
 ) -> tuple[bool, tuple[Callable[[int], sympy.Expr], int, int]]:
     """The truth at the largest value tried, and a numbering with two indices between which it sets in."""
     tried = [(0, 2**power // 2, 2**power) for power in range(_LARGEST.bit_length())]
-    tried += [(level, 44 * _STEPS, _LARGEST * _STEPS) for level in range(1, _MOST_LEVELS + 1)]  # e^44 < 2^64
-    last, since = None, tried[-1]
+    tried += [(level, _LOG_OF_LARGEST * _STEPS, _LARGEST * _STEPS) for level in range(1, _MOST_LEVELS + 1)]
+    last = None
+    since = tried[-1]
     for level, low, high in reversed(tried):
         here = truth(_numbering(level)(high))
         if last is not None and here not in (last, None):
             return last, (_numbering(since[0]), *since[1:])
         if here is not None:
-            last, since = here, (level, low, high)
+            last = here
+            since = level, low, high
     if last is None:
         raise ValueError(f"{formula} is undefined, or too close to call, at every value that was tried")
     first = evaluate(_numbering(since[0])(since[2]))
-    raise ValueError(f"{formula} is {last} at {first}, and at every larger value that was tried")
+    raise ValueError(
+        f"{formula} is {last} at {first}, and at every larger value that was tried. "
+        "solve_for runs over the positive integers only"
+    )
 
 
 def _numbering(level: int) -> Callable[[int], sympy.Expr]:

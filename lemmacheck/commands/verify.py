@@ -9,6 +9,7 @@ from lemmacheck.commands.errors import bad_input
 from lemmacheck.commands.workers import Jobs, Scheduler, workers
 from lemmacheck.folders import ReportFolder
 from theory.effort import Effort
+from theory.verdict import Verdict
 
 EffortOption = Annotated[Effort, typer.Option(help="How long to search and how much to train.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same results.")]
@@ -27,6 +28,9 @@ def verify(
     advice: Annotated[
         bool, typer.Option("--advice", help="Also print best constants, and hypotheses that are not needed.")
     ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Also exit with 1 if a claim is undecided.")
+    ] = False,
 ) -> None:
     """Check claims and write a Markdown report. Exits with 1 if a verdict is not the expected one."""
     from lemmacheck.verification import pages, runner, terminal
@@ -40,7 +44,7 @@ def verify(
         entries = entries_for(targets or [])
         folder.check(pages.files_for(entries))
         with workers(jobs, scheduler):
-            outcomes = runner.run_entries(entries, run)
+            outcomes = runner.run_entries(entries, run, pages.proof_files(entries, out))
     report = pages.Pages(entries, outcomes, run)
     tally = f"\n{report.tally}; {len(report.surprises)} unexpected."
 
@@ -56,4 +60,5 @@ def verify(
             for note in notes_on(entries):
                 typer.echo(f"warning: {note}", err=True)
             typer.echo(tally)
-    raise typer.Exit(1 if report.surprises else 0)
+    undecided = any(outcome.verdict == Verdict.UNDECIDED for outcome in outcomes)
+    raise typer.Exit(1 if report.surprises or (strict and undecided) else 0)

@@ -22,7 +22,7 @@ from numerics.probing.outcome import NoVerdict, Outcome
 from theory import ledger
 from theory.claim import Claim, Fault
 from theory.papers.paper import Paper
-from theory.verdict import Verdict
+from theory.verdict import Basis, Verdict
 
 FORMAT = 1
 _SIGNS = ("positive", "negative", "nonnegative", "nonpositive")
@@ -43,6 +43,13 @@ def files_for(entries: Sequence[Entry]) -> list[str]:
     return ["errata.md", "graph.md", "tightness.md", *pages]
 
 
+def proof_files(entries: Sequence[Entry], folder: Path) -> dict[str, Path]:
+    """Where a report in `folder` keeps the proof of each claim."""
+    return {
+        name: folder.absolute() / "proofs" / f"{page}.json" for name, page in _page_names(entries).items()
+    }
+
+
 class Pages:
     """The outcomes of a run, with what the templates ask about them."""
 
@@ -55,8 +62,11 @@ class Pages:
 
     def write(self, folder: Path) -> None:
         write_atomically(folder / "results.json", json.dumps(self._results(), indent=1) + "\n")
-        for outcome in self.outcomes.values():
+        proofs = proof_files(list(self.entries.values()), folder)
+        for name, outcome in self.outcomes.items():
             self._claim_page(outcome, folder / "claims")
+            if outcome.checked.proof is not None:
+                write_atomically(proofs[name], outcome.checked.proof)
         measured = tightness.ranked(self.outcomes.values())
         overview = [embed(plot, folder, "tightness") for plot in tightness.overview(measured)]
         self._page(folder / "tightness.md", "tightness", measured=measured, exhibits=overview)
@@ -75,7 +85,7 @@ class Pages:
         name = self._names[outcome.claim.id]
         exhibits = [*tightness.scatter(outcome), *outcome.exhibits]
         shown = [embed(exhibit, folder, f"{name}-{number}") for number, exhibit in enumerate(exhibits, 1)]
-        self._page(folder / f"{name}.md", "claim", outcome=outcome, exhibits=shown)
+        self._page(folder / f"{name}.md", "claim", outcome=outcome, exhibits=shown, page=name)
 
     def _page(self, path: Path, template: str, **context: Any) -> None:
         prefix = "" if template == "claim" else "claims/"
@@ -91,6 +101,7 @@ class Pages:
             "math": typesetter.inline,
             "display": typesetter.display,
             "values": typesetter.values,
+            "sentence": typesetter.sentence,
             "ratio": ratio,
             "domains": _domains,
         }
@@ -166,7 +177,7 @@ class Pages:
             notes.append(f"{finding.fault}; repair {self.verdict(finding.repair)}")
         elif gaps := self.gaps(outcome.claim.id):
             notes.append("rests on a gap, repaired" if all(gap.closed for gap in gaps) else "rests on a gap")
-        if outcome.checked.assumes:
+        if outcome.checked.basis == Basis.ASSUMED:
             notes.append("from listed facts")
         if outcome.vacuous:
             notes.append(f"vacuous in {outcome.vacuous} of {outcome.cases} cases")

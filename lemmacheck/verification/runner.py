@@ -1,8 +1,9 @@
 """Shares a run out as joblib tasks: first the probes, which may each serve many claims, then the claims."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import joblib
@@ -19,8 +20,14 @@ from numerics.probing.outcome import Outcome
 Done = TypeVar("Done")
 
 
-def run_entries(entries: Sequence[Entry], run: Run) -> list[Outcome]:
-    """The outcome of each entry. The caller's `joblib.parallel_config` decides where the tasks run."""
+def run_entries(
+    entries: Sequence[Entry], run: Run, proofs: Mapping[str, Path] | None = None
+) -> list[Outcome]:
+    """The outcome of each entry. `proofs` names, by id, the files in which earlier proofs may lie.
+
+    The caller's `joblib.parallel_config` decides where the tasks run.
+    """
+    stored = proofs or {}
     batches = _batches(entries)
     measured = _in_parallel("measuring", [partial(gather_batch, *batch, run) for batch in batches])
     gathered: dict[tuple[Origin, str], list[Gathered]] = defaultdict(list)
@@ -29,7 +36,14 @@ def run_entries(entries: Sequence[Entry], run: Run) -> list[Outcome]:
             for name in result.tallies:
                 gathered[origin, name].append(result.only_for(name))
     tasks = [
-        partial(_verify, entry.origin, entry.claim.id, gathered[entry.origin, entry.claim.id], run)
+        partial(
+            _verify,
+            entry.origin,
+            entry.claim.id,
+            gathered[entry.origin, entry.claim.id],
+            run,
+            stored.get(entry.claim.id),
+        )
         for entry in entries
     ]
     found = _in_parallel("checking", tasks)
@@ -57,9 +71,13 @@ def _batches(entries: Sequence[Entry]) -> list[tuple[Origin, tuple[int, ...]]]:
     return [(origin, batch) for origin in origins for batch in batches_for(origin, entries)]
 
 
-def _verify(origin: Origin, name: str, gathered: list[Gathered], run: Run) -> dict[str, Any]:
+def _verify(
+    origin: Origin, name: str, gathered: list[Gathered], run: Run, stored: Path | None
+) -> dict[str, Any]:
     """The outcome's fields but for the claim, whose formulas and functions may not survive pickling."""
-    outcome = numerics.verify(origin.load().claims[name], *gathered, effort=run.effort, seed=run.seed)
+    outcome = numerics.verify(
+        origin.load().claims[name], *gathered, effort=run.effort, seed=run.seed, stored=stored
+    )
     return {field: value for field, value in vars(outcome).items() if field != "claim"}
 
 

@@ -30,7 +30,7 @@ def advise(outcome: Outcome) -> str:
     claim = outcome.claim
     if outcome.verdict == Verdict.PROVED and (idle := unneeded_hypotheses(claim)):
         return f"The proof does not need: {'; '.join(str(claim.given[name]) for name in idle)}"
-    if outcome.verdict == Verdict.REFUTED and claim.is_scalar and hasattr(claim.statement, "gts"):
+    if outcome.verdict == Verdict.REFUTED and claim.is_free and hasattr(claim.statement, "gts"):
         best = best_constant(claim)
         if best.refuted == LARGEST_CONSTANT:
             return "It stays refuted with each factor tried on the larger side, from 2^-60 to 2^60."

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import sympy
 
-from lemmacheck.markdown import Markdown, code
+from lemmacheck.markdown import Markdown, code, text
 from numerics.probing.description import assignments
 from theory import latex
 from theory.latex import Shown
+from theory.prose.sentences import Sentence
 
 PAGE_LIMIT = 2000
 """GitHub counts a page's formulas and their opening braces, and shows errors for those beyond this count."""
@@ -34,6 +35,16 @@ class Typesetter:
             return Markdown(", ".join(f"$`{source}`$" for source in sources))
         return _plain(assignments(values))
 
+    def sentence(self, sentence: Sentence) -> Markdown:
+        """A line of a proof, as an item of a list."""
+        pieces = [
+            _words(piece) if isinstance(piece, str) else self._shown(piece) for piece in sentence.pieces
+        ]
+        return Markdown("  " * sentence.depth + "- " + "".join(pieces))
+
+    def _shown(self, formula: Shown) -> str:
+        return f"$`{formula.latex}`$" if self._admits(formula.latex) else _plain(formula.text)
+
     def _admits(self, *sources: str) -> bool:
         cost = sum(1 + source.count("{") for source in sources)
         if cost > self._room:
@@ -41,6 +52,15 @@ class Typesetter:
             return False
         self._room -= cost
         return True
+
+
+def _words(piece: str) -> str:
+    """`piece` as literal text, with the spaces at its ends that join it to the formulas."""
+    return (
+        " " * piece.startswith(" ")
+        + text(piece.strip())
+        + " " * (piece.endswith(" ") and bool(piece.strip()))
+    )
 
 
 def _plain(formula: str) -> Markdown:

@@ -53,6 +53,8 @@ def _lines(outcome: "Outcome") -> Iterator[tuple[str, str]]:
     yield "verdict", f"{outcome.verdict}. {outcome.reason}"
     yield "witness", assignments(outcome.checked.witness)
     yield from _grounds(outcome)
+    for place, sentence in enumerate(outcome.checked.sentences):
+        yield "" if place else "proof", sentence.as_text()
     if outcome.violation:
         yield "broken at", assignments(outcome.violation.values)
         yield "by", outcome.violation.label
@@ -68,6 +70,7 @@ def _lines(outcome: "Outcome") -> Iterator[tuple[str, str]]:
 def _rows(outcome: "Outcome") -> Iterator[tuple[str, str]]:
     claim = outcome.claim
     yield claim.id, latex.formula(claim.statement)
+    yield "with", latex.declarations(claim.variables)
     for hypothesis in claim.given.values():
         yield "given", latex.formula(hypothesis)
     yield "verdict", rf"\textbf{{{outcome.verdict}}}"
@@ -75,11 +78,15 @@ def _rows(outcome: "Outcome") -> Iterator[tuple[str, str]]:
     yield "witness", _equations(outcome.checked.witness)
     for label, content in _grounds(outcome):
         yield label, latex.words(content)
+    for place, sentence in enumerate(outcome.checked.sentences):
+        yield "" if place else "proof", sentence.as_latex()
     if outcome.violation and not outcome.checked.witness:
         yield "broken at", _equations(outcome.violation.values)
 
 
 def _grounds(outcome: "Outcome") -> Iterator[tuple[str, str]]:
+    if outcome.checked.sides:
+        yield "sides", " and ".join(outcome.checked.sides)
     for name in outcome.checked.assumes:
         yield "assumes", name
     for group in outcome.groups:

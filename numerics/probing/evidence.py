@@ -9,8 +9,8 @@ from numerics.probing.cases import Case, Run
 from numerics.probing.declaration import Probe
 from numerics.repeatable import repeatable
 from theory.claim import Claim
+from theory.kernel.witnesses import refutes
 from theory.latex import Shown, show
-from theory.refuter.replay import replay
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Tally:
         if self.violation and self.violation.exact:
             return
         values = {variable: case.values[variable] for variable in claim.variables}
-        exact = is_exact(values) and replay(claim, values)[1] is None
+        exact = is_exact(values) and refutes(claim, values)
         if exact or self.violation is None:
             shown = [(show(variable), show(value)) for variable, value in values.items()]
             self.violation = Violation(shown, case.label, exact)

@@ -11,8 +11,9 @@ from numerics.probing import description
 from numerics.probing.evidence import Group, Violation
 from theory.claim import Claim
 from theory.latex import Shown, show
+from theory.prose.sentences import Sentence
 from theory.result import Result
-from theory.verdict import Verdict
+from theory.verdict import Basis, Verdict
 
 
 class NoVerdict(StrEnum):
@@ -33,11 +34,28 @@ class Checked:
     witness: list[tuple[Shown, Shown]] = field(default_factory=list)
     assumes: tuple[str, ...] = ()
     replayed: bool = False
+    sides: tuple[str, str] | None = None
+    basis: Basis | None = None
+    proof: str | None = None
+    """The stored form of the certificate."""
+    sentences: list[Sentence] = field(default_factory=list)
 
     @classmethod
     def of(cls, result: Result) -> "Checked":
         witness = [(show(variable), show(value)) for variable, value in (result.witness or {}).items()]
-        return cls(result.verdict, result.reason, witness, result.assumes, result.replayed)
+        proof = result.proof.to_json() if result.proof else None
+        sentences = [line.shown() for line in result.proof.lines] if result.proof else []
+        return cls(
+            result.verdict,
+            result.reason,
+            witness,
+            result.assumes,
+            result.replayed,
+            result.sides,
+            result.basis,
+            proof,
+            sentences,
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -129,6 +147,8 @@ class Outcome:
             "hypotheses": {name: str(formula) for name, formula in claim.given.items()},
             "reason": self.reason,
             "assumes": list(self.checked.assumes),
+            "basis": self.checked.basis,
+            "rechecked": self.checked.proof is not None,
             "witness": self.witness,
             "violation": self.violation and _by_name(self.violation.values),
             "cases": self.cases,

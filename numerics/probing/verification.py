@@ -1,6 +1,7 @@
 """`verify`: the outcome of a claim, from the checker and from its probes."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
 import sympy
@@ -10,14 +11,18 @@ from numerics.probing.cases import Run
 from numerics.probing.declaration import Probe
 from numerics.probing.evidence import Gathered, Tally, Violation, gather
 from numerics.probing.outcome import Checked, NoVerdict, Outcome
-from theory import check, ledger
+from theory import check, ledger, shipped
 from theory.claim import Claim
 from theory.effort import Effort
 from theory.verdict import Verdict
 
 
 def verify(
-    claim: Claim | str, *probes: Probe | Gathered, effort: Literal["quick", "full"] = "quick", seed: int = 0
+    claim: Claim | str,
+    *probes: Probe | Gathered,
+    effort: Literal["quick", "full"] = "quick",
+    seed: int = 0,
+    stored: Path | None = None,
 ) -> Outcome:
     """Check a claim, run its probes, and return the outcome that `lemmacheck verify` would report.
 
@@ -45,6 +50,8 @@ def verify(
             whose result then stands in for it.
         effort: "quick" or "full": the checker's budget, and the size of the measurements.
         seed: of the checker's search and of the measurements.
+        stored: a file that may hold a proof from an earlier run. If the kernel accepts it, or the proof that
+            ships with one of the papers' claims, there is no search.
     """
     if isinstance(claim, str):
         claim = ledger.paper_claim(claim)
@@ -53,7 +60,7 @@ def verify(
         probes = tuple(probe for probe in paper_probes() if claim in probe.claims)
     run = Run(effort, seed)
     gathered = [gather(probe, run) if isinstance(probe, Probe) else probe for probe in probes]
-    return _conclude(claim, _checked(claim, run), gathered)
+    return _conclude(claim, _checked(claim, run, stored), gathered)
 
 
 def _require_arguments(claim: Claim, probes: Sequence[Probe | Gathered], effort: str) -> None:
@@ -68,9 +75,10 @@ def _require_arguments(claim: Claim, probes: Sequence[Probe | Gathered], effort:
             raise ValueError(f"the probe {probe.name} was declared for other claims than {claim.id}")
 
 
-def _checked(claim: Claim, run: Run) -> Checked:
+def _checked(claim: Claim, run: Run, stored: Path | None) -> Checked:
     try:
-        return Checked.of(check(claim, effort=run.effort, seed=run.seed))
+        result = shipped.rechecked(claim, [stored] if stored else [])
+        return Checked.of(result or check(claim, effort=run.effort, seed=run.seed))
     except Exception as error:
         return Checked(NoVerdict.ERROR, f"The check raised {type(error).__name__}: {error}")
 

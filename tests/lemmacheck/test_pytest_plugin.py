@@ -23,7 +23,7 @@ def test_profile():
 DRAFT = """
 import sympy, theory
 x = sympy.Symbol("x")
-claims = [theory.Claim("square", x**2 >= 0), theory.Claim("sine", sympy.sin(x) <= 1)]
+claims = [theory.Claim("square", x**2 >= 0), theory.Claim("lambert", sympy.LambertW(x) <= 1)]
 """
 
 
@@ -44,7 +44,7 @@ def test_a_users_suite(tmp_path):
     )
     for line in (
         "test_draft[square] PASSED",
-        "test_draft[sine] FAILED",
+        "test_draft[lambert] FAILED",
         "test_mine FAILED",
         "test_profile PASSED",
     ):
@@ -54,7 +54,7 @@ def test_a_users_suite(tmp_path):
     results = json.loads((tmp_path / "out" / "results.json").read_text())
     assert {claim["id"]: claim["verdict"] for claim in results["claims"]} == {
         "square": "proved",
-        "sine": "undecided",
+        "lambert": "undecided",
         "mine": "refuted",
         "mine (2)": "proved",
     }

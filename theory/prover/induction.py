@@ -1,76 +1,96 @@
-"""The obligations of a proof by induction."""
+"""Proofs by induction on an integer variable."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import sympy
 
-from theory.claim import Induction
-from theory.formulas import Unsupported
-from theory.logic import (
+from theory.kernel import rules
+from theory.kernel.steps import Step
+from theory.language.logic import (
     Compare,
     Condition,
+    Ranging,
     all_of,
     compare,
     conjuncts,
     declared,
     implies,
+    parts_in,
     substitute,
     variables_in,
 )
-from theory.meaning import holds
+from theory.language.matrices.algebra import Factor
+from theory.language.ranges import From
+from theory.prover.goals import Subproof, gained, new_name
 
 _LATEST_START = 1000
 
 
-@dataclass(frozen=True)
-class Obligation:
-    name: str
-    premises: Condition
-    goal: Condition
+class Plan(NamedTuple):
+    """An induction on `index`. Without an `invariant`, it carries the goal."""
+
+    index: sympy.Symbol
+    start: int
+    invariant: Condition | None = None
 
 
-def obligations(
-    induction: Induction, premises: Condition, lemmas: Condition, goal: Condition
-) -> list[Obligation]:
-    """What shows that `premises` imply `goal`: the base, the step, and the conclusion from them."""
-    index, start = induction.index, sympy.Integer(induction.start)
-    # The running index assumes only what holds from the start on, since sympy simplifies with that.
-    sign = {"positive": True} if start > 0 else {"nonnegative": True} if start == 0 else {}
-    k = sympy.Dummy("k", integer=True, **sign)
-    fixed = all_of(*(part for part in conjuncts(premises) if index not in variables_in(part)))
-    varying = all_of(*(part for part in conjuncts(premises) if index in variables_in(part)))
-    invariant = implies(varying, goal) if induction.invariant is None else holds(induction.invariant)
-    step = all_of(lemmas, *map(holds, induction.step.values()))  # both hold at every index
+class Failure(NamedTuple):
+    """The part of an induction that was not proved."""
 
-    def at(condition: Condition, value: sympy.Expr) -> Condition:
-        return substitute(condition, {index: value})
-
-    if any(k.assumptions0.get(name) != truth for name, truth in index.assumptions0.items()):
-        raise Unsupported(f"the assumptions on {index} exclude some integers from {start} on")
-    return [
-        Obligation("range", premises, compare(index, ">=", start)),
-        Obligation("base", all_of(fixed, at(step, start)), at(invariant, start)),
-        Obligation(
-            "step",
-            all_of(fixed, compare(k, ">=", start), at(step, k), at(invariant, k)),
-            at(invariant, k + 1),
-        ),
-        Obligation("conclusion", all_of(premises, step, invariant), goal),
-    ]
+    part: str
 
 
-def guesses(premises: Condition, goal: Condition) -> Iterator[Induction]:
+def by_induction(plan: Plan, premises: Condition, goal: Condition, prove: Subproof) -> list[Step] | Failure:
+    """Steps from `premises` to `goal`: the base, the step, and the conclusion from them."""
+    index = plan.index
+    start = sympy.Integer(plan.start)
+    in_range = prove(premises, compare(index, ">=", start))
+    if in_range is None:
+        return Failure("range")
+    running = From(start).variable(new_name("k", premises, goal))
+    # A matrix keeps its size: the induction is on the length of sums.
+    letters = {part: part for part in parts_in(all_of(premises, goal)) if isinstance(part, Factor)}
+    onward = {**letters, index: running}
+    moving = [part for part in conjuncts(premises) if substitute(part, onward) != part]
+    # What is given for all terms up to the index stays as it is, and the induction stops there.
+    bounded = [part for part in moving if isinstance(part, Ranging)]
+    varying = all_of(*(part for part in moving if part not in bounded))
+    fixed = all_of(*(part for part in conjuncts(premises) if part in bounded or part not in moving))
+    if plan.invariant is None and letters and substitute(goal, onward) == goal:
+        return Failure("step")
+    invariant = substitute(implies(varying, goal) if plan.invariant is None else plan.invariant, onward)
+    if bounded:
+        invariant = implies(compare(index, ">=", running), invariant)
+    shape = rules.induction(running, start, invariant)
+    proofs = []
+    for name, branch in zip(("base", "step"), shape.inference.branches, strict=True):
+        proof = prove(all_of(fixed, branch.assumes), branch.goal)
+        if proof is None:
+            return Failure(name)
+        proofs.append(proof)
+    step = rules.induction(*shape.arguments, by=proofs)
+    every = step.inference.gives
+    here = [rules.instance(part, index) for part in conjuncts(every)]
+    ending = prove(all_of(premises, gained(in_range), gained(here)), goal)
+    return Failure("conclusion") if ending is None else [*in_range, step, *here, *ending]
+
+
+def guesses(premises: Condition, goal: Condition) -> Iterator[Plan]:
     """An induction on each integer variable of the goal that the premises bound from below."""
     for index in sorted(variables_in(goal), key=sympy.default_sort_key):
         if index.is_Symbol and index.is_integer:
-            starts = [
-                int(part.right) + (part.relation == ">")
-                for part in conjuncts(all_of(premises, declared(index)))
-                if isinstance(part, Compare)
-                and part.left == index
-                and part.relation in (">", ">=")
-                and part.right.is_Integer
-            ]
+            starts = list(_starts(index, all_of(premises, declared(index))))
             if starts and abs(max(starts)) <= _LATEST_START:
-                yield Induction(index, start=max(starts))
+                yield Plan(index, max(starts))
+
+
+def _starts(index: sympy.Symbol, premises: Condition) -> Iterator[int]:
+    for part in conjuncts(premises):
+        if (
+            isinstance(part, Compare)
+            and part.relation in (">", ">=")
+            and part.left == index
+            and part.right.is_Integer
+        ):
+            yield int(part.right) + (part.relation == ">")

@@ -1,80 +1,105 @@
 """Other forms of an inequality, in which its derivatives are simpler.
 
-Each form is a list of implications that together give the inequality, wherever its two sides are defined.
+A form is a list of cases, each with an inequality to prove, and the facts by which those give the original.
 """
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 import sympy
 
-from theory.formulas import Unsupported
-from theory.logic import TRUE, Compare, Condition, Relation, all_of, compare
-from theory.meaning import defined
-from theory.prover.axioms import base_and_exponent
-from theory.substitution import substitute_in
+from theory.language import terms
+from theory.language.facts import Fact, congruence
+from theory.language.formulas import Unsupported
+from theory.language.functions import exponential
+from theory.language.functions.exponential import Exp, Power, graph_point
+from theory.language.functions.piecewise import Abs, Choice
+from theory.language.logic import TRUE, Compare, Condition, all_of, compare, variables_in
+from theory.language.terms import is_constant
+from theory.language.totals import Accumulation, same_limits
+from theory.prover.fractions import over_one_denominator
+from theory.refuter.equations import solve_equations
 
-Implications = list[tuple[Condition, Condition]]
 _MOST_OPERATIONS = 60
 _MOST_ABSOLUTE_VALUES = 3
 
 
-def restatements(goal: Condition) -> Iterator[Implications]:
+class Form(NamedTuple):
+    cases: list[tuple[Condition, Condition]]
+    facts: tuple[Fact, ...] = ()
+    opens_cases: bool = False
+    """Whether its cases are worth restating in their turn."""
+
+
+def restatements(premises: Condition, goal: Condition) -> Iterator[Form]:
     if not isinstance(goal, Compare) or goal.relation not in (">", ">="):
         return
-    sides = sympy.Tuple(goal.left, goal.right)
-    if sympy.count_ops(sides) > _MOST_OPERATIONS or sides.has(sympy.Sum, sympy.Piecewise):
+    if sympy.count_ops(goal.gap) > _MOST_OPERATIONS or goal.gap.has(Choice):
         return
-    for restate in (_by_signs, _in_logarithms, _without_denominators):
+    for restate in (partial(_by_equations, premises), _by_signs, _in_logarithms, _without_denominators):
         with suppress(Unsupported):
-            if implications := restate(goal):
-                yield [(TRUE, all_of(*map(defined, sides))), *implications]
+            form = restate(goal)
+            if form is not None:
+                yield form
 
 
-def _by_signs(goal: Compare) -> Implications:
+def _by_equations(premises: Condition, goal: Compare) -> Form | None:
+    """With each variable that a hypothesis defines replaced by its definition."""
+    solved, _, restated = solve_equations(
+        premises, goal, sorted(variables_in(goal), key=sympy.default_sort_key)
+    )
+    if not solved or not isinstance(restated, Compare):
+        return None
+    pairs = [
+        (part, terms.substitute(part, solved))
+        for side in (goal.left, goal.right)
+        for part in terms.parts_of(side)
+    ]
+    moved = [
+        (old, new)
+        for old, new in pairs
+        if isinstance(old, sympy.Expr) and old.args and old != new and old.func is new.func
+    ]
+    links = [
+        same_limits(old, *new.over.args) if isinstance(old, Accumulation) else congruence(old, new)
+        for old, new in moved
+    ]
+    return Form([(TRUE, restated)], tuple(links))
+
+
+def _by_signs(goal: Compare) -> Form | None:
     """One case for each choice of signs under the absolute values."""
-    gap = goal.left - goal.right
-    bars = sorted(gap.atoms(sympy.Abs), key=sympy.default_sort_key)
-    if not 0 < len(bars) <= _MOST_ABSOLUTE_VALUES or any(bar.args[0].has(sympy.Abs) for bar in bars):
-        return []
+    bars = [part for part in terms.parts_of(goal.gap) if isinstance(part, Abs)]
+    if not 0 < len(bars) <= _MOST_ABSOLUTE_VALUES or any(bar.args[0].has(Abs) for bar in bars):
+        return None
     cases = []
     for signs in product((1, -1), repeat=len(bars)):
         opened = {bar: sign * bar.args[0] for bar, sign in zip(bars, signs, strict=True)}
         case = all_of(*(compare(value, ">=") for value in opened.values()))
-        cases.append((case, _is_positive(substitute_in(gap, opened), goal.relation)))
-    return cases
+        cases.append((case, compare(terms.substitute(goal.gap, opened), goal.relation)))
+    return Form(cases, opens_cases=True)
 
 
-def _in_logarithms(goal: Compare) -> Implications:
+def _in_logarithms(goal: Compare) -> Form | None:
     """Two products of powers compare as the sums of their logarithms do."""
-    powers = [
-        (sign, *base_and_exponent(factor))
-        for sign, side in ((1, goal.left), (-1, goal.right))
-        for factor in sympy.Mul.make_args(side)
-    ]
-    if all(exponent.is_number for _, _, exponent in powers):
-        return []
-    positive = all_of(*(compare(base, ">") for _, base, _ in powers))
-    gap = sympy.Add(*(sign * exponent * sympy.log(base) for sign, base, exponent in powers))
-    return [(TRUE, positive), (positive, _is_positive(gap, goal.relation))]
+    parts = terms.parts_of(goal.left) + terms.parts_of(goal.right)
+    if not any(isinstance(part, Exp | Power) and not is_constant(part) for part in parts):
+        return None
+    if goal.left.is_Add and goal.right.is_Add:
+        return None
+    larger = graph_point(goal.left)
+    smaller = graph_point(goal.right)
+    positive = all_of(larger.exists, smaller.exists)
+    in_logs = compare(larger.exponent - smaller.exponent, goal.relation)
+    return Form([(TRUE, positive), (TRUE, in_logs)], (exponential.exp_increases(goal.left, goal.right),))
 
 
-def _without_denominators(goal: Compare) -> Implications:
+def _without_denominators(goal: Compare) -> Form | None:
     """The inequality times its common denominator, for either sign of that."""
-    terms = sympy.Add.make_args(goal.left - goal.right)
-    orders: dict[sympy.Expr, sympy.Expr] = {}
-    for term in terms:
-        for base, exponent in map(base_and_exponent, sympy.Mul.make_args(term)):
-            if exponent.is_Integer and exponent < 0 and not base.is_number:
-                orders[base] = max(orders.get(base, 0), -exponent)
-    if not orders:
-        return []
-    factors = [base**order for base, order in orders.items()]
-    denominator, gap = sympy.Mul(*factors), sympy.Add(*(sympy.Mul(term, *factors) for term in terms))
-    cases = [(compare(sign * denominator, ">"), _is_positive(sign * gap, goal.relation)) for sign in (1, -1)]
-    return [(TRUE, all_of(defined(denominator), compare(denominator, "!="))), *cases]
-
-
-def _is_positive(term: sympy.Expr, relation: Relation) -> Condition:
-    return all_of(defined(term), compare(term, relation))
+    above, below = over_one_denominator(goal.gap)
+    if is_constant(below):
+        return None
+    return Form([(compare(sign * below, ">"), compare(sign * above, goal.relation)) for sign in (1, -1)])

@@ -5,18 +5,21 @@ from functools import reduce
 
 from flint import fmpq
 
-from theory import arithmetic
-from theory.arithmetic import ONE, ZERO, Real, Unknown
-from theory.enclosure import Enclosure
-from theory.evaluation import Evaluator, Point, height
-from theory.formulas import Variable
-from theory.logic import All, Compare, Condition, Ranging
-from theory.refuter.region import Region, evaluator
+from theory.language import arithmetic
+from theory.language.arithmetic import ONE, ZERO, Real, Unknown
+from theory.language.formulas import Variable
+from theory.language.logic import All, Compare, Condition, Ranging
+from theory.reals.enclosure import Enclosure
+from theory.reals.evaluation import Evaluator, Point, height
+from theory.refuter.region import MOST_PRINTABLE_BITS, Region, evaluator
 
 Score = tuple[bool, Real]
 """Whether the point is outside the region, and then how far it is from the region or else from the target."""
 Rank = tuple[int, float]
-_MOST_BITS = 14_000  # Python prints no longer integer
+_MOST_FAILURES = 12
+_MOST_OCTAVES = 4096
+_MOST_EXTRAPOLATIONS = 20
+_SHRINKING = 8
 
 
 def distance(condition: Condition, at: Evaluator, *, relative: bool) -> Real | None:
@@ -26,17 +29,17 @@ def distance(condition: Condition, at: Evaluator, *, relative: bool) -> Real | N
     if isinstance(condition, Compare):
         if condition.relation not in (">", ">=", "=="):
             return None
-        left, right = at.value(condition.left), at.value(condition.right)
+        left = at.value(condition.left)
+        right = at.value(condition.right)
         gap = arithmetic.absolute(arithmetic.subtract(right, left))
         smaller = _minimum(arithmetic.absolute(left), arithmetic.absolute(right))
-        return (
-            arithmetic.multiply(gap, arithmetic.power(smaller, -ONE))
-            if relative and arithmetic.sign(smaller)
-            else gap
-        )
+        if relative and arithmetic.sign(smaller):
+            return arithmetic.multiply(gap, arithmetic.reciprocal(smaller))
+        return gap
     gaps = [distance(part, at, relative=relative) for part in condition.parts]
     known = [gap for gap in gaps if gap is not None]
-    return reduce(arithmetic.add if isinstance(condition, All) else _minimum, known) if known else None
+    combine = arithmetic.add if isinstance(condition, All) else _minimum
+    return reduce(combine, known) if known else None
 
 
 def _minimum(x: Real, y: Real) -> Real:
@@ -80,7 +83,9 @@ class Descent:
     def __init__(self, region: Region, target: Condition, start: Point, *, relative: bool) -> None:
         self.point = start
         self.best = score(region, target, start, relative=relative)
-        self._region, self._target, self._relative = region, target, relative
+        self._region = region
+        self._target = target
+        self._relative = relative
         movable = {variable: value for variable, value in start.items() if isinstance(value, fmpq)}
         self._steps = {variable: _power_of_two(value) / 4 for variable, value in movable.items()}
         self._octaves = dict.fromkeys(movable, 1)
@@ -88,7 +93,7 @@ class Descent:
     def sweeps(self) -> Iterator[Point]:
         """The best point after each round over the variables, until no step is left to try."""
         failures = 0
-        while self._steps and failures < 12:
+        while self._steps and failures < _MOST_FAILURES:
             before = self.point
             for variable in self._steps:
                 self._shift(variable)
@@ -99,16 +104,18 @@ class Descent:
 
     def _shift(self, variable: Variable) -> None:
         step = self._steps[variable]
-        step = fmpq(step.ceil() if step > 0 else step.floor()) if variable.is_integer else step
+        if variable.is_integer:
+            step = fmpq(step.ceil() if step > 0 else step.floor())
         for move in (step, -step):
             if self._try({variable: self.point[variable] + move}, variable):
                 self._steps[variable] = 2 * move
                 return
-        self._steps[variable] = step / 8
+        self._steps[variable] = step / _SHRINKING
 
     def _scale(self, variable: Variable) -> None:
         octaves = self._octaves[variable]
-        for move in (octaves, -octaves) if 0 < abs(octaves) <= 4096 else ():
+        moves = (octaves, -octaves) if 0 < abs(octaves) <= _MOST_OCTAVES else ()
+        for move in moves:
             value = self._region.rounded(variable, self.point[variable] * fmpq(2) ** move)
             if self._try({variable: value}, variable):
                 self._octaves[variable] = 2 * move
@@ -119,21 +126,23 @@ class Descent:
     def _extrapolate(self, before: Point) -> None:
         """Go on along the last round's total move, which follows a narrow valley."""
         trend = {v: self.point[v] - before[v] for v in self._steps if self.point[v] != before[v]}
-        for _ in range(20 if len(trend) > 1 else 0):
-            if not self._try(
-                {variable: self.point[variable] + move for variable, move in trend.items()}, None
-            ):
+        if len(trend) < 2:
+            return
+        for _ in range(_MOST_EXTRAPOLATIONS):
+            further = {variable: self.point[variable] + move for variable, move in trend.items()}
+            if not self._try(further, None):
                 return
             trend = {variable: 2 * move for variable, move in trend.items()}
 
     def _try(self, changes: Point, keep: Variable | None) -> bool:
         point = self._region.repaired({**self.point, **changes}, keep=keep)
-        if height(point) > _MOST_BITS:
+        if height(point) > MOST_PRINTABLE_BITS:
             return False
         new = score(self._region, self._target, point, relative=self._relative)
         if not is_better(new, self.best):
             return False
-        self.point, self.best = point, new
+        self.point = point
+        self.best = new
         return True
 
 

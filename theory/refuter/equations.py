@@ -1,75 +1,81 @@
-"""Solves the equations among the hypotheses for a variable each."""
+"""Solves the equations among the hypotheses for a variable each. A solution is a guess, and is rechecked."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 
-import sympy
-from sympy.core.function import AppliedUndef
-
-from theory.formulas import Unsupported, Variable
-from theory.logic import Compare, Condition, all_of, conjuncts, declared, substitute
-from theory.meaning import defined
+from theory.language import terms
+from theory.language.formulas import Unsupported, Variable
+from theory.language.functions.algebraic import Reciprocal, Root
+from theory.language.functions.exponential import Exp, Log, Power
+from theory.language.logic import Compare, Condition, all_of, conjuncts, declared, parts_in, substitute
+from theory.language.terms import ONE, ZERO, Term
 from theory.refuter.region import linear_in
-from theory.substitution import substitute_in
 
 
 def solve_equations(
     hypotheses: Condition, target: Condition, variables: list[Variable]
-) -> tuple[dict[Variable, sympy.Expr], Condition, Condition]:
+) -> tuple[dict[Variable, Term], Condition, Condition]:
     """Eliminate a variable from each equation among the hypotheses: no sample would meet it by chance."""
-    solved: dict[Variable, sympy.Expr] = {}
+    solved: dict[Variable, Term] = {}
     for _ in variables:
-        found = next(_solutions(hypotheses, [v for v in variables if v not in solved]), None)
+        found = next(_solutions(hypotheses, target, [v for v in variables if v not in solved]), None)
         if found is None:
             break
         equation, variable, solution = found
-        rest = all_of(*(part for part in conjuncts(hypotheses) if part != equation))
+        values = {variable: solution}
+        rest = all_of(*(part for part in conjuncts(hypotheses) if part != equation), declared(variable))
         with suppress(Unsupported):
-            rest = all_of(
-                defined(solution), declared(variable, solution), substitute(rest, {variable: solution})
-            )
-            earlier = {known: substitute_in(value, {variable: solution}) for known, value in solved.items()}
-            hypotheses, target = rest, substitute(target, {variable: solution})
-            solved = {**earlier, variable: solution}
+            earlier = {known: terms.substitute(value, values) for known, value in solved.items()}
+            hypotheses, target = [substitute(condition, values) for condition in (rest, target)]
+            solved = {**earlier, **values}
     return solved, hypotheses, target
 
 
 def _solutions(
-    hypotheses: Condition, variables: list[Variable]
-) -> Iterator[tuple[Compare, Variable, sympy.Expr]]:
+    hypotheses: Condition, target: Condition, variables: list[Variable]
+) -> Iterator[tuple[Compare, Variable, Term]]:
+    entries = [part for part in parts_in(all_of(hypotheses, target)) if terms.is_variable(part) and part.args]
+    subscripts = {symbol for entry in entries for symbol in terms.symbols_in(entry)}
     for part in conjuncts(hypotheses):
-        if isinstance(part, Compare) and part.relation == "==":
-            gap = part.left - part.right
-            indices = {index for term in gap.atoms(AppliedUndef) for index in term.free_symbols}
-            ranked = sorted(
-                variables,
-                key=lambda v: (bool(v.is_integer), not linear_in(gap, v), v not in (part.left, part.right)),
-            )
-            for variable in ranked:
-                solution = _solved(gap, sympy.S.Zero, variable) if variable not in indices else None
-                if solution is not None and not (
-                    solution.has(sympy.I) or (variable.is_integer and not linear_in(gap, variable))
-                ):
-                    yield part, variable, solution
+        if not isinstance(part, Compare) or part.relation != "==":
+            continue
+        gap = part.gap
+        sides = (part.left, part.right)
+        for variable in sorted(
+            variables, key=lambda v: (bool(v.is_integer), not linear_in(gap, v), v not in sides)
+        ):
+            if variable in subscripts or (variable.is_integer and not linear_in(gap, variable)):
+                continue
+            solution = _solved(gap, ZERO, variable)
+            if solution is not None:
+                yield part, variable, solution
 
 
-def _solved(term: sympy.Expr, value: sympy.Expr, variable: Variable) -> sympy.Expr | None:
+def _solved(term: Term, value: Term, variable: Variable) -> Term | None:
     """A guess at the `variable` for which `term` equals `value`; of an even root, the positive one."""
-    varying = [part for part in term.args if part.has(variable)]
     if term == variable:
         return value
+    varying = [part for part in term.args if part.has(variable)]
     if varying and linear_in(term, variable):
-        slope = term.diff(variable)
-        return (value - term.xreplace({variable: sympy.S.Zero})) / slope if slope != 0 else None
+        offset = terms.substitute(term, {variable: ZERO})
+        slope = terms.substitute(term, {variable: ONE}) - offset
+        return (value - offset) * Reciprocal(slope) if slope != 0 else None
     if len(varying) != 1:
         return None
+    (inner,) = varying
     if term.is_Add or term.is_Mul:
-        rest = term.func(*(part for part in term.args if part is not varying[0]))
-        return _solved(varying[0], value - rest if term.is_Add else value / rest, variable)
-    if value.is_number and not (value.is_Rational and abs(value) < 1000):
-        return None  # sympy would try to work the inverse out
-    if isinstance(term, sympy.exp | sympy.log):
-        return _solved(varying[0], (sympy.log if isinstance(term, sympy.exp) else sympy.exp)(value), variable)
-    if term.is_Pow and term.exp.is_Rational and max(abs(term.exp.p), term.exp.q) <= 64:
-        return _solved(term.base, value ** (1 / term.exp), variable)
-    return None
+        rest = term.func(*(part for part in term.args if part is not inner))
+        return _solved(inner, value - rest if term.is_Add else value * Reciprocal(rest), variable)
+    inverse = _inverse(term, inner, value)
+    return None if inverse is None else _solved(inner, inverse, variable)
+
+
+def _inverse(term: Term, inner: Term, value: Term) -> Term | None:
+    """The value of the argument `inner` of `term` at which that equals `value`."""
+    if isinstance(term, Root):
+        return Power(value, term.args[1])
+    if term.is_Pow or isinstance(term, Power):
+        base, exponent = term.args
+        return Power(value, Reciprocal(exponent)) if inner == base else Log(value) * Reciprocal(Log(base))
+    inverses = {Exp: Log, Log: Exp, Reciprocal: Reciprocal}
+    return inverses[term.func](value) if term.func in inverses else None

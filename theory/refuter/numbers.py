@@ -7,42 +7,40 @@ from fractions import Fraction
 import sympy
 from flint import fmpq
 
-SIMPLE = tuple(
-    fmpq(*Fraction(text).as_integer_ratio())
-    for text in [
-        "0",
-        "1",
-        "2",
-        "-1",
-        "1/2",
-        "3",
-        "-2",
-        "-1/2",
-        "4",
-        "1/4",
-        "3/2",
-        "1/3",
-        "5",
-        "10",
-        "1/10",
-        "-3",
-        "3/4",
-        "-10",
-        "100",
-        "1/100",
-    ]
-)
-IRRATIONAL = (sympy.E, 1 / sympy.E, sympy.log(2), sympy.log(3), sympy.sqrt(2), sympy.pi)
+from theory.language.functions.algebraic import Root
+from theory.language.functions.constants import Pi
+from theory.language.functions.exponential import Exp, Log, Power
+from theory.language.terms import Term
+
+_SIMPLE = "0 1 2 -1 1/2 3 -2 -1/2 4 1/4 3/2 1/3 5 10 1/10 -3 3/4 -10 100 1/100"
+SIMPLE = tuple(fmpq(*Fraction(text).as_integer_ratio()) for text in _SIMPLE.split())
+IRRATIONAL = (Exp(1), Exp(-1), Log(2), Log(3), Root(2, 2), Pi())
+_LONG_DENOMINATOR = 10**40
+_AT_AN_END = 0.15
+_SIMPLE_OR_AT_AN_END = 0.3
+"""Shares of the random numbers. Inequalities fail most often at such places."""
 _FAR_EXPONENTS = (3, 5, 8, 12, 20, 35, 60, 100, 200, 400, 1000, 2000, 4000)
 
 
-def far(*, integer: bool) -> Iterator[fmpq | sympy.Expr]:
+def far(*, integer: bool) -> Iterator[fmpq | Term]:
     """Powers of ten up to 10^4000, and then numbers too large to write out."""
     yield from (fmpq(10) ** exponent for exponent in _FAR_EXPONENTS)
     for exponent in (10**4, 10**6, 10**12, 10**30, 10**100, 10**1000):
-        yield sympy.Pow(10, exponent, evaluate=False) if integer else sympy.exp(exponent, evaluate=False)
+        yield Power(10, exponent) if integer else Exp(exponent)
     if not integer:
-        yield sympy.exp(sympy.exp(10**6, evaluate=False), evaluate=False)
+        yield Exp(Exp(10**6))
+
+
+def recognised(approximation: sympy.Rational) -> Term:
+    """A low root of a small fraction, if `approximation` gives its first digits; else that number itself."""
+    if approximation.q < _LONG_DENOMINATOR:
+        return approximation
+    for degree in (2, 3, 4):
+        power = abs(approximation) ** degree
+        simple = power.limit_denominator(10**6)
+        if 0 < simple < 10**12 and abs(simple - power) * _LONG_DENOMINATOR < 1:
+            return sympy.sign(approximation) * Root(simple, degree)
+    return approximation
 
 
 def magnitude(generator: random.Random, spread: int) -> fmpq:
@@ -54,9 +52,9 @@ def between(generator: random.Random, low: fmpq | None, high: fmpq | None, sprea
     """A number in the range: at an end, near an end, simple, or anywhere."""
     choice = generator.random()
     ends = [end for end in (low, high) if end is not None]
-    if choice < 0.15 and ends:
+    if choice < _AT_AN_END and ends:
         return generator.choice(ends)
-    if choice < 0.3:
+    if choice < _SIMPLE_OR_AT_AN_END:
         simple = generator.choice(SIMPLE)
         if (low is None or low <= simple) and (high is None or simple <= high):
             return simple
@@ -69,13 +67,13 @@ def between(generator: random.Random, low: fmpq | None, high: fmpq | None, sprea
     return high - size if high is not None else generator.choice((size, -size))
 
 
-def complexity(value: fmpq | sympy.Expr) -> int:
+def complexity(value: fmpq | Term) -> int:
     if not isinstance(value, fmpq):
         return 10**6
     return 2 * (abs(int(value.p)).bit_length() + int(value.q).bit_length()) + (value < 0)
 
 
-def simpler(value: fmpq | sympy.Expr) -> Iterator[fmpq]:
+def simpler(value: fmpq | Term) -> Iterator[fmpq]:
     """Numbers to try in place of `value`, the simplest first: small ones, then roundings of it."""
     yield from (simple for simple in SIMPLE if complexity(simple) < complexity(value))
     if not isinstance(value, fmpq) or value == 0:

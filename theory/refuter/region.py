@@ -6,27 +6,40 @@ from contextlib import suppress
 from itertools import islice, product
 
 import flint
-import sympy
 from flint import fmpq
 
-from theory import arithmetic
-from theory.arithmetic import ONE, ZERO, Unknown
-from theory.evaluation import Evaluator, Point, height
-from theory.formulas import Variable
-from theory.logic import Compare, Condition, all_of, comparisons, conjuncts, declared, variables_in
+from theory.language import arithmetic
+from theory.language.arithmetic import ONE, ZERO, Unknown
+from theory.language.formulas import Variable
+from theory.language.functions.algebraic import Reciprocal
+from theory.language.functions.constants import Pi
+from theory.language.logic import Compare, Condition, all_of, conjuncts, parts_in, variables_in
+from theory.language.terms import Node, Term, is_constant
+from theory.reals.evaluation import Evaluator, Point, height
+from theory.reals.points import admissible
 from theory.refuter import numbers
 
 _SPREADS = (1, 2, 2, 4, 4, 10, 30, 200)
+"""Ranges of binary exponents, of which a random point draws one."""
 _TERMS_WHILE_SEARCHING = 300
+_LEAST_BITS = 160
+_MOST_BITS = 4096
+MOST_PRINTABLE_BITS = 14_000
+"""Python prints no longer integer."""
+_ON_THE_COMMON_SCALE = 0.7
+_ON_THE_DIAGONAL = 0.15
+"""Many inequalities are tightest where all variables are equal."""
+_COUNTED_VALUES = 150
+_REPAIRS = 4
 
 
 def evaluator(point: Point) -> Evaluator:
-    """A cheap evaluator. It also sets a precision that suits the point, within the caller's `workprec`."""
-    flint.ctx.prec = min(160 + 3 * height(point), 4096)
+    """A cheap evaluator. It also sets a precision that suits the point, within the caller's `precision`."""
+    flint.ctx.prec = min(_LEAST_BITS + 3 * height(point), _MOST_BITS)
     return Evaluator(point, terms=_TERMS_WHILE_SEARCHING)
 
 
-def linear_in(term: sympy.Expr, variable: Variable) -> bool:
+def linear_in(term: Term, variable: Variable) -> bool:
     if term == variable or not term.has(variable):
         return True
     varying = [part for part in term.args if part.has(variable)]
@@ -40,7 +53,7 @@ class Region:
 
     def __init__(self, condition: Condition, variables: Sequence[Variable], generator: random.Random) -> None:
         self.variables = variables
-        self.condition = all_of(*map(declared, variables), condition)
+        self.condition = all_of(admissible(list(variables)), condition)
         self._generator = generator
         self._low: dict[Variable, fmpq] = {}
         self._high: dict[Variable, fmpq] = {}
@@ -61,6 +74,9 @@ class Region:
                 ends, tightest = (self._low, max) if rising else (self._high, min)
                 ends[present[0]] = tightest(edge, ends.get(present[0], edge))
 
+    def _ends(self, variable: Variable) -> tuple[fmpq | None, fmpq | None]:
+        return self._low.get(variable), self._high.get(variable)
+
     def simple_points(self, count: int) -> Iterator[Point]:
         """Points with small coordinates, the simplest first."""
         choices = [self._simple_values(variable) for variable in self.variables]
@@ -70,9 +86,9 @@ class Region:
             yield self.repaired(dict(zip(self.variables, values, strict=True)))
 
     def _simple_values(self, variable: Variable) -> list[fmpq]:
-        low, high = self._low.get(variable), self._high.get(variable)
+        low, high = self._ends(variable)
         ends = [end for end in (low, high) if end is not None]
-        counted = [fmpq((low or ZERO).floor() + step) for step in range(150)]
+        counted = [fmpq((low or ZERO).floor() + step) for step in range(_COUNTED_VALUES)]
         values = [self.rounded(variable, value) for value in (*numbers.SIMPLE, *ends, *counted)]
         values += [sum(ends, ZERO) / 2, *(end - 1 for end in ends)]
         own = all_of(*(part for part in conjuncts(self.condition) if variables_in(part) == {variable}))
@@ -82,53 +98,52 @@ class Region:
         spread = self._generator.choice(_SPREADS)
         point = {}
         for variable in self.variables:
-            own = spread if self._generator.random() < 0.7 else 2
+            own = spread if self._generator.random() < _ON_THE_COMMON_SCALE else 2
             own = own + 2 if variable.is_integer else own
-            value = numbers.between(self._generator, self._low.get(variable), self._high.get(variable), own)
+            value = numbers.between(self._generator, *self._ends(variable), own)
             point[variable] = self.rounded(variable, value)
-        if len(point) > 1 and self._generator.random() < 0.15:  # many inequalities are tightest on a diagonal
+        if len(point) > 1 and self._generator.random() < _ON_THE_DIAGONAL:
             shared = self._generator.choice(list(point.values()))
             point = {variable: self.rounded(variable, shared) for variable in point}
         return self.repaired(point, loosely=True)
 
     def constant_points(self, around: Point, target: Condition) -> Iterator[Point]:
         """`around` with one variable at an irrational constant, where a strict inequality may tie."""
-        sides = [
-            side for part in comparisons(all_of(self.condition, target)) for side in (part.left, part.right)
-        ]
-        found = {
-            term for side in sides for term in side.atoms(sympy.log, sympy.exp, sympy.Pow) if term.is_number
-        }
-        constants = [*numbers.IRRATIONAL, *sorted(found, key=sympy.default_sort_key)]
+        parts = parts_in(all_of(self.condition, target))
+        found = [part for part in parts if isinstance(part, Node) and is_constant(part)]
+        angles = [Pi() / 2, 2 * Pi()] if Pi() in found else []
+        constants = [*numbers.IRRATIONAL, *found, *angles]
         for variable in self.variables:
             yield from ({**around, variable: constant} for constant in constants if not variable.is_integer)
 
     def far_points(self, around: Point) -> Iterator[Point]:
         """`around` with one variable astronomically large, or astronomically near an end of its range."""
         for variable in self.variables:
-            low, high = self._low.get(variable), self._high.get(variable)
+            low, high = self._ends(variable)
             for size in numbers.far(integer=bool(variable.is_integer)):
                 values = [size] if high is None else []
                 if isinstance(size, fmpq):
                     values += [-size] if low is None else []
                     values += [(low or ZERO) + 1 / size, (high or ZERO) - 1 / size]
                 elif not variable.is_integer:
-                    values += [sympy.Pow(size, -1, evaluate=False)] if not low else []
-                    values += [sympy.Mul(-1, size, evaluate=False)] if low is None else []
+                    values += [Reciprocal(size)] if not low else []
+                    values += [-size] if low is None else []
                 for value in values:
                     if not (variable.is_integer and isinstance(value, fmpq) and value.q != 1):
                         yield self.repaired({**around, variable: value}, keep=variable)
 
     def repaired(self, point: Point, *, keep: Variable | None = None, loosely: bool = False) -> Point:
         """`point` moved onto the boundary of each hypothesis that it breaks, or `loosely` a little beyond."""
-        for _ in range(4):
-            moved, at = False, evaluator(point)
+        for _ in range(_REPAIRS):
+            moved = False
+            at = evaluator(point)
             for part, levers in self._levers:
                 free = [lever for lever in levers if lever != keep]
                 if free and at.truth(part) is False:
                     with suppress(Unknown):
                         point = self._moved(point, part, self._generator.choice(free), loosely)
-                        moved, at = True, evaluator(point)
+                        moved = True
+                        at = evaluator(point)
             if not moved:
                 break
         return point
@@ -140,10 +155,9 @@ class Region:
             if loosely and self._generator.random() < 0.5:
                 slack = numbers.magnitude(self._generator, 4) / 16
             edge += (1 if rising else -1) * slack * (abs(edge) or ONE)
-        return {
-            **point,
-            variable: fmpq(edge.ceil() if rising else edge.floor()) if variable.is_integer else edge,
-        }
+        if variable.is_integer:
+            edge = fmpq(edge.ceil() if rising else edge.floor())
+        return {**point, variable: edge}
 
     @staticmethod
     def rounded(variable: Variable, value: fmpq) -> fmpq:
@@ -157,8 +171,8 @@ def _boundary(part: Compare, variable: Variable, point: Point) -> tuple[fmpq, bo
         for at in (evaluator({**point, variable: value}) for value in (ZERO, ONE))
     )
     slope = arithmetic.subtract(at_one, at_zero)
-    root = arithmetic.multiply(arithmetic.negative(at_zero), arithmetic.power(slope, -ONE))
+    root = arithmetic.multiply(arithmetic.negative(at_zero), arithmetic.reciprocal(slope))
     rising = arithmetic.sign(slope) == 1
-    if isinstance(root, fmpq) and root.height_bits() < 14_000:
+    if isinstance(root, fmpq) and root.height_bits() < MOST_PRINTABLE_BITS:
         return root, rising
     return arithmetic.endpoints(root, 60)[rising], rising

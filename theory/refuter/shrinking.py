@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from flint import fmpq
 
-from theory.evaluation import Point
-from theory.formulas import Variable
+from theory.language.formulas import Variable
+from theory.reals.evaluation import Point
 from theory.refuter import numbers
 from theory.refuter.region import Region
 
@@ -36,13 +36,16 @@ def _nearer_zero(point: Point, variable: Variable, is_witness: Test) -> Point:
     value = point[variable]
     if not isinstance(value, fmpq) or abs(value) < 4:
         return point
-    unit, bad, good = (1 if value > 0 else -1), 1, int(abs(value).floor())
+    unit = 1 if value > 0 else -1
+    bad = 1
+    good = int(abs(value).floor())
     while good - bad > (1 if variable.is_integer and good < 2**50 else max(1, good // 64)):
         wide = good.bit_length() - bad.bit_length() > 2
         middle = 1 << (good.bit_length() + bad.bit_length()) // 2 if wide else (good + bad) // 2
         moved = {**point, variable: fmpq(unit * middle)}
         if is_witness(moved):
-            point, good = moved, middle
+            point = moved
+            good = middle
         else:
             bad = middle
     return point

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sympy
 
 from theory.claim import Claim, Instance
-from theory.formulas import Formula
+from theory.language.formulas import Formula
 
 
 def hint(statement: Formula, *given: Formula) -> Claim:

@@ -17,12 +17,12 @@ from numerics.probing import Case, Probe, Run, probe, study
 from numerics.problems import inversion
 from numerics.strategies import Trial
 from theory.claim import Claim
-from theory.enclosure import evaluate
 from theory.papers.ornn.claims import hidden_states as states
 from theory.papers.ornn.claims import input_lipschitz as inputs
 from theory.papers.ornn.claims import regulariser as layer
 from theory.papers.ornn.claims import weight_lipschitz as weights
 from theory.papers.ornn.symbols import c0
+from theory.reals.enclosure import evaluate
 
 _OF_STATES = (states.eq_118, states.eq_118_sharp)
 _OF_INPUT = (inputs.lemma_3_2_repaired, inputs.lemma_3_2_sharp, inputs.eq_124)

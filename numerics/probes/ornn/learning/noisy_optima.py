@@ -13,7 +13,7 @@ from numerics.exhibits import Exhibit, Plot, Series
 from numerics.probes.ornn.learning.standing_quantities import reference
 from numerics.probing import Case, Run, study
 from numerics.problems.teacher import Teacher, teacher
-from theory.formulas import Variable
+from theory.language.formulas import Variable
 from theory.papers.ornn.claims import optimal_loss as claims
 from theory.papers.ornn.constants import L_r0, L_r0_sharp, alpha, sigma
 from theory.papers.ornn.symbols import R

@@ -14,7 +14,7 @@ from numerics.gaps import Gaps, repeated_gaps
 from numerics.probes.ornn.learning.standing_quantities import random_starts, reference
 from numerics.probing import Case, Run, study
 from numerics.problems.teacher import teacher
-from theory.formulas import Variable
+from theory.language.formulas import Variable
 from theory.papers.ornn.claims import generalisation_gap as claims
 from theory.papers.ornn.constants import R0, alpha, delta, error_bound, in_full, radius, s, script_R0, sigma
 from theory.papers.ornn.symbols import L, c0, m, n

@@ -8,7 +8,7 @@ import torch
 from nets import ORNN
 from numerics.problems.teacher import Teacher
 from numerics.repeatable import seeded
-from theory.formulas import Variable
+from theory.language.formulas import Variable
 from theory.papers.ornn.constants import R0, eps0
 from theory.papers.ornn.setting import fixed_size, reference_size, start_size
 from theory.papers.ornn.symbols import L, c0, m, n

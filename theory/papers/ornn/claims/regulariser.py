@@ -9,7 +9,7 @@ from theory.papers.ornn.witnesses.exact_ornn import WEIGHTS, ExactLayer, ExactOR
 
 pairs = Symbol("p", integer=True, nonnegative=True)
 largest = Symbol(r"\theta_{\max}", nonnegative=True)
-norms, penalty, roots, left, right = (Function(name, nonnegative=True) for name in ("N", "R", "S", "u", "v"))
+norms, penalty, roots, left, right = (Function(name, nonnegative=True) for name in ("N", "P", "S", "u", "v"))
 factor_lengths, root_sum = sympy.symbols("T S", nonnegative=True)
 weights, fixed, learned, biases, layer_penalty = sympy.symbols("W F r beta rho", nonnegative=True)
 squares = Function("Q", real=True)

@@ -1,0 +1,1 @@
+"""Turns what z3 has shown into steps that the kernel can check. Nothing here is trusted."""

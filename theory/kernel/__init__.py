@@ -1,0 +1,1 @@
+"""Trusted: the rules of proof, and the replay that turns a proof into the verdict `proved`."""

@@ -1,0 +1,196 @@
+"""What a claim asks for, as conditions: the premises that a proof may use, and its goal."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import sympy
+
+from theory.claim import Claim, Instance
+from theory.language import terms
+from theory.language.formulas import Formula, Unsupported, variables_of
+from theory.language.functions.counting import natural
+from theory.language.logic import (
+    TRUE,
+    Condition,
+    all_of,
+    conjuncts,
+    declared,
+    implies,
+    is_fully_declared,
+    parts_in,
+    ranging,
+    sequences_in,
+    substitute,
+)
+from theory.language.matrices.algebra import Letter
+from theory.language.matrices.reading import matrix_of, symmetric_letters
+from theory.language.meaning import Reader, overstepped_indices, read
+from theory.language.quantifiers import almost_surely, hypothesis, open_indices
+from theory.language.ranges import From
+from theory.reals.evaluation import as_point
+from theory.reals.points import meets
+
+
+class Problem:
+    """`claim` as conditions, with instances of lemmas, each beside the problem that was proved for it.
+
+    `constants` are values for the claim's `exists`. The sequences in `flat` are taken to be 1 throughout.
+
+    Attributes:
+        given: the hypotheses, by name.
+        assumed: what a proof takes on trust, by name: facts, the steps of an induction, and what lemmas
+            about objects bring with them.
+        lemmas: what the lemmas add. It is true at every point.
+        cautions: remarks for the reader of the verdict.
+        needs: remarks on the facts of lemmas that a proof has to supply.
+    """
+
+    def __init__(
+        self,
+        claim: Claim,
+        uses: Sequence[tuple[Instance, "Problem"]] = (),
+        *,
+        constants: Mapping[sympy.Symbol, sympy.Rational] | None = None,
+        flat: Iterable[sympy.IndexedBase] = (),
+    ) -> None:
+        self.claim = claim
+        self.constants = dict(constants or {})
+        if (
+            not set(self.constants) <= set(claim.exists)
+            or not all(value.is_Rational for value in self.constants.values())
+            or not meets(TRUE, as_point(self.constants))
+        ):
+            raise Unsupported("a value is given to what is no constant, or does not fit its assumptions")
+        typed = sympy.Tuple(claim.statement, *claim.given.values(), *claim.assumed.values())
+        self.cautions = [
+            f"{index} may run over a value that its assumptions exclude: check that sympy kept the formula."
+            for index in overstepped_indices(typed)
+        ]
+        self.reader = Reader(
+            {**symmetric_letters(claim.given.values()), **self.constants, **dict.fromkeys(flat, terms.ONE)}
+        )
+        self.goal = almost_surely(self.reader, claim.statement, True)
+        self.broken = almost_surely(self.reader, claim.statement, False)
+        self.given = {name: self._hypothesis(formula) for name, formula in claim.given.items()}
+        self.assumed = {name: self._hypothesis(formula) for name, formula in claim.facts.items()}
+        for size in self._sizes(typed):
+            self.given[f"{size} is a size"] = natural(self.reader.inside().term(size) - 1)
+        steps = claim.induction.step if claim.induction else {}
+        for name, formula in steps.items():
+            self._assume(name, self._at_every_depth(self.reader.formula(formula, True)))
+        self.lemmas: list[Condition] = []
+        self.needs: list[str] = []
+        for use, lemma in uses:
+            self._apply(use, lemma)
+
+    @property
+    def symbols(self) -> list[sympy.Symbol]:
+        """The claim's numbers: its symbols, but for the indices that its hypotheses leave open."""
+        claim = self.claim
+        indices = {
+            index for formula in claim.given.values() for index in open_indices(formula, claim.statement)
+        }
+        return [
+            variable
+            for variable in claim.variables
+            if isinstance(variable, sympy.Symbol) and variable not in indices | set(self.constants)
+        ]
+
+    @property
+    def letters(self) -> dict[sympy.MatrixSymbol, Letter]:
+        """The claim's matrices, as they were read."""
+        matrices = [variable for variable in self.claim.variables if variable.is_Matrix]
+        return {symbol: next(iter(matrix_of(self.reader, symbol).multiplied_out()))[0] for symbol in matrices}
+
+    @property
+    def hypotheses(self) -> Condition:
+        """The premises that could contradict each other."""
+        return all_of(*self.given.values(), *self.assumed.values())
+
+    @property
+    def premises(self) -> Condition:
+        return all_of(self.hypotheses, *self.lemmas)
+
+    def _hypothesis(self, formula: Formula) -> Condition:
+        return hypothesis(self.reader, formula, self.claim.statement)
+
+    @staticmethod
+    def _sizes(typed: sympy.Tuple) -> list[sympy.Expr]:
+        sizes = {sympy.sympify(size) for matrix in typed.atoms(sympy.MatrixExpr) for size in matrix.shape}
+        return sorted(
+            (size for size in sizes if not (size.is_integer and size.is_positive)), key=sympy.default_sort_key
+        )
+
+    def _assume(self, name: str, condition: Condition) -> None:
+        self.assumed[name] = all_of(self.assumed.get(name, TRUE), condition)
+
+    def _at_every_depth(self, condition: Condition) -> Condition:
+        plan = self.claim.induction
+        assert plan is not None
+        over = From(plan.start)
+        depth = over.variable("k")
+        if substitute(declared(plan.index), {plan.index: depth}) != TRUE or not is_fully_declared(plan.index):
+            raise Unsupported(f"the assumptions on {plan.index} exclude some integers from {plan.start} on")
+        return all_of(*(ranging(plan.index, over, part) for part in conjuncts(condition)))
+
+    def _apply(self, use: Instance, lemma: "Problem") -> None:
+        """A lemma says: its statement holds at new values that exist, and meet its hypotheses and facts."""
+        values, fit = _values(use)
+        renamed = {variable.func for variable in values if variable.args}
+        required = list(lemma.given.values())
+        for name, fact in lemma.assumed.items():
+            changed = [part for part in conjuncts(fact) if substitute(part, values) != part]
+            kept = [
+                part for part in conjuncts(fact) if part not in changed and not renamed & sequences_in(part)
+            ]
+            self._assume(name, all_of(*kept))
+            required += changed if renamed else [fact]
+            if changed:
+                self.needs.append(f"The lemma {use.claim.id} needs its fact {name!r} at the new values.")
+        instance = implies(all_of(fit, substitute(all_of(*required), values)), substitute(lemma.goal, values))
+        if renamed:
+            self._identify(use, instance)
+        else:
+            self.lemmas += [instance, *self._at_other_integers(instance)]
+        if not use.claim.is_scalar:
+            self._assume(f"{use.claim.id} speaks of the same object", TRUE)
+
+    def _identify(self, use: Instance, instance: Condition) -> None:
+        """A term of a lemma's sequence is no variable. To replace it is to assume that it has the new value.
+
+        That assumption runs with the depth only if the new values do.
+        """
+        replaced = {key.func for key in use.substitution if key.args}
+        own = [self.claim.statement, *self.claim.given.values(), *self.claim.assumed.values()]
+        mentioned = variables_of(*own, *map(sympy.sympify, use.substitution.values()))
+        if any(variable.args and variable.func in replaced for variable in mentioned):
+            raise Unsupported(
+                f"a term of a sequence of {use.claim.id} is replaced, while the claim has that sequence "
+                "too. Replace its index, or give the lemma's sequence another name"
+            )
+        plan = self.claim.induction
+        runs = plan and all(sympy.sympify(v).has(plan.index) for k, v in use.substitution.items() if k.args)
+        if plan and runs and plan.index not in set(use.claim.variables) - set(use.substitution):
+            instance = self._at_every_depth(instance)
+        self._assume(f"{use.claim.id} speaks of the same object", instance)
+
+    def _at_other_integers(self, instance: Condition) -> Iterator[Condition]:
+        """What holds at every point holds at each step of an induction."""
+        plan = self.claim.induction
+        for symbol in parts_in(instance):
+            if symbol.is_Symbol and symbol.is_integer and is_fully_declared(symbol):
+                over = From(plan.start if plan and plan.index == symbol else int(bool(symbol.is_positive)))
+                other = over.variable("k")
+                yield ranging(other, over, substitute(implies(declared(symbol), instance), {symbol: other}))
+
+
+def _values(use: Instance) -> tuple[dict[sympy.Expr, terms.Term], Condition]:
+    """The terms that `use` substitutes, and the condition that they exist and fit the assumptions."""
+    values = {}
+    fit: list[Condition] = []
+    for key, value in use.substitution.items():
+        variable, _ = read(key)
+        if not is_fully_declared(variable):
+            raise Unsupported(f"the assumptions on {key} in {use.claim.id} cannot be checked at other values")
+        values[variable], exists = read(value)
+        fit += [exists, substitute(declared(variable), {variable: values[variable]})]
+    return values, all_of(*fit)

@@ -1,1 +1,0 @@
-"""Claims about the norms of matrices: proved from the norm rules, or refuted by small matrices."""

@@ -1,0 +1,1 @@
+"""Proofs and conditions as a person would write them."""
