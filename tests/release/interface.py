@@ -10,6 +10,7 @@ import inspect
 import json
 import pkgutil
 import re
+from enum import StrEnum
 from pathlib import Path
 
 import sympy
@@ -40,6 +41,8 @@ def parameters(target):
     listed = []
     for parameter in inspect.signature(target).parameters.values():
         default = parameter.default
+        if isinstance(default, StrEnum):  # it equals its text
+            default = default.value
         if default is not parameter.empty and not isinstance(default, plain):
             default = ...
         listed.append(parameter.replace(annotation=parameter.empty, default=default))
