@@ -1,3 +1,4 @@
+from . import library as library
 from . import papers as papers
 from .advice import best_constant as best_constant
 from .advice import unneeded_hypotheses as unneeded_hypotheses

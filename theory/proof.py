@@ -103,7 +103,13 @@ def proved(derivation: Derivation, remarks: Sequence[str]) -> Result:
         Verdict.PROVED,
         " ".join([reason, *remarks]),
         assumes=derivation.assumes,
-        basis=Basis.ASSUMED if derivation.problem.assumed else Basis.DEFINITIONS,
+        basis=_basis(derivation),
         proof=proof,
         constants=derivation.constants or None,
     )
+
+
+def _basis(derivation: Derivation) -> Basis:
+    if derivation.problem.assumed:
+        return Basis.ASSUMED
+    return Basis.CITED if derivation.theorems else Basis.DEFINITIONS

@@ -7,7 +7,17 @@ from theory.checker.points import find_point, shapes
 from theory.kernel.derivation import shows_consistency
 from theory.kernel.problem import Problem
 from theory.language.formulas import Unsupported
-from theory.language.logic import TRUE, Condition, all_of, conjuncts, negate, sequences_in, substitute
+from theory.language.logic import (
+    TRUE,
+    Condition,
+    all_of,
+    conjuncts,
+    negate,
+    parts_in,
+    sequences_in,
+    substitute,
+)
+from theory.language.notions import Notion
 from theory.prose.sentences import plain
 from theory.prover.direct import EVERY_TIER, Prover
 from theory.prover.strategy import Strategy
@@ -59,6 +69,8 @@ def _is_contradictory(hypotheses: Condition) -> bool:
 
 
 def _with_first_steps(hypotheses: Condition) -> Condition:
+    if any(isinstance(part, Notion) for part in parts_in(hypotheses)):  # only a special case is written out
+        return hypotheses
     with suppress(Unsupported):
         return sample_condition(hypotheses, {})
     return hypotheses

@@ -11,7 +11,7 @@ from theory.certificates.pruning import pruned
 from theory.checker.consistency import consistent_point, objection_to
 from theory.checker.counterexamples import Refuted, Refuter
 from theory.claim import Claim, Example
-from theory.kernel.derivation import Derivation, problem_with
+from theory.kernel.derivation import Derivation, is_cited, problem_with
 from theory.kernel.problem import Problem
 from theory.kernel.steps import Step
 from theory.kernel.witnesses import Counterexample, replay
@@ -80,7 +80,7 @@ class Contest:
             )
         strategy = Strategy.of_problem(self._problem, self.budget)
         steps = strategy.quickly()
-        return self._conclude(strategy.thoroughly() if steps is None else steps, strategy.remarks)
+        return self._conclude(strategy.thoroughly() if steps is None else steps, strategy)
 
     def _replayed(self) -> Result | None:
         recorded = self.claim.witness
@@ -124,7 +124,7 @@ class Contest:
                 witness = refuted.counterexample.witness(self.bare)
                 raise Inconsistent(f"{self.claim.id} was proved, and yet fails at {witness}") from None
             return self._refuted(refuted.counterexample, "The search found a counterexample.")
-        return self._conclude(steps, strategy.remarks)
+        return self._conclude(steps, strategy)
 
     def _search_harder(self, refuter: Refuter) -> None:
         if refuter.sizes:
@@ -139,7 +139,7 @@ class Contest:
     def _lemmas(self) -> tuple[Derivation, ...]:
         """The proofs of those lemmas in `uses` that are themselves proved."""
         found = []
-        for lemma in dict.fromkeys(use.claim for use in self.claim.uses):
+        for lemma in dict.fromkeys(use.claim for use in self.claim.uses if not is_cited(use.claim)):
             verdict, derivation = _check_lemma(lemma, self.scale, self.seed, self.certificate)
             if derivation is None:
                 self.remarks.append(f"The lemma {lemma.id} is {verdict}, and was not used.")
@@ -149,21 +149,21 @@ class Contest:
 
     @cached_property
     def _problem(self) -> Problem:
-        return problem_with(self.claim, self._lemmas, self.bare.constants) if self._lemmas else self.bare
+        return problem_with(self.claim, self._lemmas, self.bare.constants) if self.claim.uses else self.bare
 
-    def _conclude(self, steps: list[Step] | None, remarks: list[str]) -> Result:
+    def _conclude(self, steps: list[Step] | None, strategy: Strategy) -> Result:
         """A proof counts only beside a point that meets its premises: a contradiction proves anything."""
         point = consistent_point(self._problem, seed=self.seed)
         objection = objection_to(self._problem, point, seed=self.seed)
         if objection is not None:
             return self._result(*objection)
         if steps is None:
-            self.remarks += [*remarks, *self._problem.needs]
+            self.remarks += [*strategy.remarks, *self._problem.needs]
             if self.budget.kills:
                 self.remarks.append("z3 overran its budget, and was stopped by the clock.")
             return self._result(Verdict.UNDECIDED, "Neither proved nor refuted within the budget.")
         assert point is not None
-        steps = pruned(steps, self._problem.goal)
+        steps = pruned([*strategy.known, *steps], self._problem.goal)
         if self.certificate:
             steps = certified(steps, self._problem.goal, scale=self.scale)
         self.derivation = Derivation(

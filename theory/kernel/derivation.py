@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import sympy
@@ -77,10 +78,17 @@ class Derivation:
         return all(type(step) is Step for step in self.all_steps())
 
     @property
+    def theorems(self) -> tuple[Claim, ...]:
+        """The library's theorems that it, or one of its lemmas, uses."""
+        own = [use.claim for use in self.claim.uses if is_cited(use.claim)]
+        return tuple(dict.fromkeys(own + [theorem for lemma in self.lemmas for theorem in lemma.theorems]))
+
+    @property
     def assumes(self) -> tuple[str, ...]:
         """The facts of the claim and its lemmas, and the theorems about objects that a step cites."""
         laws = (LAWS[step.name] for step in self.all_steps() if step.name in LAWS)
         cited = {law.words for law in laws if law.cited}
+        cited |= {f"{theorem.title} ({theorem.source})" for theorem in self.theorems}
         if OUTCOMES in sizes_in(all_of(self.problem.goal, self.problem.premises), subscripts=False):
             cited.add("every expectation in the proof is finite")
         return *self.problem.assumed, *sorted(cited)
@@ -90,9 +98,15 @@ def problem_with(
     claim: Claim, lemmas: tuple[Derivation, ...], constants: Mapping[sympy.Symbol, sympy.Rational]
 ) -> Problem:
     proved = {lemma.claim: lemma.problem for lemma in lemmas}
+    proved |= {use.claim: Problem(use.claim) for use in claim.uses if is_cited(use.claim)}
     return Problem(
         claim, [(use, proved[use.claim]) for use in claim.uses if use.claim in proved], constants=constants
     )
+
+
+def is_cited(claim: Claim) -> bool:
+    """Whether `claim` is a theorem of the library, which is slow to import."""
+    return type(claim) is not Claim and claim in import_module("theory.library").THEOREMS
 
 
 def shows_consistency(problem: Problem, point: Point) -> bool:

@@ -1,10 +1,14 @@
 """What a claim asks for, as conditions: the premises that a proof may use, and its goal."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import sympy
+from sympy.core.function import AppliedUndef
 
 from theory.claim import Claim, Instance
+from theory.kernel.instances import values_of
+from theory.language import notions_reading as notions_reading  # loading it registers its readers
 from theory.language import terms
 from theory.language.formulas import Formula, Unsupported, variables_of
 from theory.language.functions.counting import natural
@@ -23,11 +27,17 @@ from theory.language.logic import (
 )
 from theory.language.matrices.algebra import Letter
 from theory.language.matrices.reading import matrix_of, symmetric_letters
-from theory.language.meaning import Reader, overstepped_indices, read
+from theory.language.meaning import Reader, overstepped_indices
 from theory.language.quantifiers import almost_surely, hypothesis, open_indices
 from theory.language.ranges import From
 from theory.reals.evaluation import as_point
 from theory.reals.points import meets
+
+
+class Application(NamedTuple):
+    lemma: Claim
+    premise: Condition
+    conclusion: Condition
 
 
 class Problem:
@@ -40,6 +50,7 @@ class Problem:
         assumed: what a proof takes on trust, by name: facts, the steps of an induction, and what lemmas
             about objects bring with them.
         lemmas: what the lemmas add. It is true at every point.
+        applications: the two sides of those implications.
         cautions: remarks for the reader of the verdict.
         needs: remarks on the facts of lemmas that a proof has to supply.
     """
@@ -78,6 +89,7 @@ class Problem:
         for name, formula in steps.items():
             self._assume(name, self._at_every_depth(self.reader.formula(formula, True)))
         self.lemmas: list[Condition] = []
+        self.applications: list[Application] = []
         self.needs: list[str] = []
         for use, lemma in uses:
             self._apply(use, lemma)
@@ -134,11 +146,11 @@ class Problem:
 
     def _apply(self, use: Instance, lemma: "Problem") -> None:
         """A lemma says: its statement holds at new values that exist, and meet its hypotheses and facts."""
-        values, fit = _values(use)
-        renamed = {variable.func for variable in values if variable.args}
+        values, fit = values_of(use, lemma.letters, self.reader)
+        renamed = {variable.func for variable in values.numbers if variable.args}
         required = list(lemma.given.values())
         for name, fact in lemma.assumed.items():
-            changed = [part for part in conjuncts(fact) if substitute(part, values) != part]
+            changed = [part for part in conjuncts(fact) if values.condition(part) != part]
             kept = [
                 part for part in conjuncts(fact) if part not in changed and not renamed & sequences_in(part)
             ]
@@ -146,12 +158,15 @@ class Problem:
             required += changed if renamed else [fact]
             if changed:
                 self.needs.append(f"The lemma {use.claim.id} needs its fact {name!r} at the new values.")
-        instance = implies(all_of(fit, substitute(all_of(*required), values)), substitute(lemma.goal, values))
+        premise = all_of(fit, values.condition(all_of(*required)))
+        conclusion = values.condition(lemma.goal)
+        instance = implies(premise, conclusion)
         if renamed:
             self._identify(use, instance)
         else:
             self.lemmas += [instance, *self._at_other_integers(instance)]
-        if not use.claim.is_scalar:
+            self.applications.append(Application(use.claim, premise, conclusion))
+        if lemma.assumed or use.claim.quantities or any(map(_is_function, use.claim.variables)):
             self._assume(f"{use.claim.id} speaks of the same object", TRUE)
 
     def _identify(self, use: Instance, instance: Condition) -> None:
@@ -159,7 +174,7 @@ class Problem:
 
         That assumption runs with the depth only if the new values do.
         """
-        replaced = {key.func for key in use.substitution if key.args}
+        replaced = {key.func for key in use.substitution if _is_function(key)}
         own = [self.claim.statement, *self.claim.given.values(), *self.claim.assumed.values()]
         mentioned = variables_of(*own, *map(sympy.sympify, use.substitution.values()))
         if any(variable.args and variable.func in replaced for variable in mentioned):
@@ -168,7 +183,9 @@ class Problem:
                 "too. Replace its index, or give the lemma's sequence another name"
             )
         plan = self.claim.induction
-        runs = plan and all(sympy.sympify(v).has(plan.index) for k, v in use.substitution.items() if k.args)
+        runs = plan and all(
+            sympy.sympify(v).has(plan.index) for k, v in use.substitution.items() if _is_function(k)
+        )
         if plan and runs and plan.index not in set(use.claim.variables) - set(use.substitution):
             instance = self._at_every_depth(instance)
         self._assume(f"{use.claim.id} speaks of the same object", instance)
@@ -183,14 +200,6 @@ class Problem:
                 yield ranging(other, over, substitute(implies(declared(symbol), instance), {symbol: other}))
 
 
-def _values(use: Instance) -> tuple[dict[sympy.Expr, terms.Term], Condition]:
-    """The terms that `use` substitutes, and the condition that they exist and fit the assumptions."""
-    values = {}
-    fit: list[Condition] = []
-    for key, value in use.substitution.items():
-        variable, _ = read(key)
-        if not is_fully_declared(variable):
-            raise Unsupported(f"the assumptions on {key} in {use.claim.id} cannot be checked at other values")
-        values[variable], exists = read(value)
-        fit += [exists, substitute(declared(variable), {variable: values[variable]})]
-    return values, all_of(*fit)
+def _is_function(variable: sympy.Basic) -> bool:
+    """Whether `variable` is a term of a `sympy.Function`, which may measure an object."""
+    return isinstance(variable, AppliedUndef)

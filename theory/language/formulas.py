@@ -9,6 +9,8 @@ import sympy
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
+from theory.notions import OverRange
+
 Formula: TypeAlias = Boolean
 Variable: TypeAlias = sympy.Expr
 """A symbol, or a term of a sequence such as `h(L)`."""
@@ -16,6 +18,8 @@ Variable: TypeAlias = sympy.Expr
 DEEPEST_NESTING = 100
 """Deeper formulas overflow Python's stack in sympy's printers."""
 MOST_PARTS = 20_000
+RANDOM_SYMBOL = "sympy.stats.rv.RandomSymbol"
+"""By name, since that module is slow to import."""
 _TYPED_DIGITS = 12
 """A float that needs more digits is taken to be the result of a computation."""
 _LARGEST_TYPED_DENOMINATOR = 1000
@@ -31,6 +35,13 @@ SYMPY_FAILURES = (
 
 class Unsupported(Exception):
     """A formula holds something whose meaning the checker does not know."""
+
+
+def is_random(variable: sympy.Basic) -> bool:
+    """Whether `variable` is a random variable, a sequence of them, or a term of such a sequence."""
+    if isinstance(variable, sympy.Indexed | sympy.IndexedBase):
+        return is_random(variable.args[0])
+    return f"{type(variable).__module__}.{type(variable).__name__}" == RANDOM_SYMBOL
 
 
 def as_formula(formula: Any) -> Formula:
@@ -95,7 +106,7 @@ def variables_of(*formulas: sympy.Basic) -> tuple[Variable, ...]:
 def _free(part: sympy.Basic, bound: frozenset[sympy.Symbol]) -> Iterator[Variable]:
     if part.is_symbol or isinstance(part, sympy.Indexed | sympy.MatrixSymbol):
         yield from _free_in_name(part, bound)
-    elif isinstance(part, sympy.Sum | sympy.Product | sympy.Integral):
+    elif isinstance(part, sympy.Sum | sympy.Product | sympy.Integral | OverRange):
         for index, *ends in reversed(part.limits):
             for end in ends:
                 yield from _free(end, bound)

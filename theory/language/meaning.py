@@ -21,6 +21,7 @@ from theory.language.logic import FALSE, TRUE, Condition, all_of, compare, negat
 from theory.language.ranges import From, Integers, Range
 from theory.language.terms import REMEMBERED, ZERO, Term, stand_in
 from theory.language.totals import Product, Sum
+from theory.notions import OverRange
 
 _INFINITIES = (sympy.oo, -sympy.oo)
 _MIRRORED = {"<": ">", "<=": ">="}
@@ -145,7 +146,7 @@ def _same_kind(reader: Reader, expression: sympy.Expr) -> Term:
 
 
 @reads(sympy.Indexed)
-def _entry(reader: Reader, entry: sympy.Indexed) -> Term:
+def plain_entry(reader: Reader, entry: sympy.Indexed) -> Term:
     subscripts = [reader.term(subscript) for subscript in entry.indices]
     reader.require(*(compare(subscript, "integer") for subscript in subscripts))
     return reader.bound[entry.base] if entry.base in reader.bound else sequence_for(entry.base)(*subscripts)
@@ -318,7 +319,7 @@ def overstepped_indices(formula: sympy.Basic) -> list[str]:
     index is declared to be more than an integer with a sign, the formula is `Unsupported`.
     """
     doubtful = []
-    for whole in formula.atoms(sympy.Sum, sympy.Product, sympy.Integral):
+    for whole in formula.atoms(sympy.Sum, sympy.Product, sympy.Integral, OverRange):
         for index, *ends in whole.limits:
             is_integral = isinstance(whole, sympy.Integral)
             special = not logic.is_fully_declared(index) or index.is_even is not None

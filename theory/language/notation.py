@@ -7,11 +7,14 @@ import sympy
 from sympy.core.function import AppliedUndef
 
 from theory import norms
+from theory.language.formulas import is_random
 from theory.language.functions.algebraic import Reciprocal, Root
+from theory.language.functions.piecewise import Choice
 from theory.language.logic import All, Compare, Condition, Ranging
 from theory.language.matrices.measures import Trace
+from theory.language.notions import Notion, Random
 from theory.language.ranges import Outcomes
-from theory.language.terms import Binder, Local, Part, Term, factors_of, symbols_in
+from theory.language.terms import ONE, ZERO, Binder, Local, Part, Term, factors_of, symbols_in
 
 Names = Mapping[sympy.Basic, sympy.Basic]
 _INDEX_LETTERS = "ijklmpqrstuv"
@@ -29,6 +32,28 @@ class Mean(sympy.Function):
         return rf"\mathbb{{E}}\left[{printer._print(self.args[0])}\right]{power}"
 
 
+class Chance(sympy.Function):
+    """The probability of an event, for display."""
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"P({printer._print(self.args[0])})"
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        power = "" if exp is None else f"^{{{exp}}}"
+        return rf"\mathbb{{P}}\left({printer._print(self.args[0])}\right){power}"
+
+
+class Indicator(sympy.Function):
+    """1 where an event happens, and 0 elsewhere, for display."""
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"1[{printer._print(self.args[0])}]"
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        power = "" if exp is None else f"^{{{exp}}}"
+        return rf"\mathbb{{I}}\left[{printer._print(self.args[0])}\right]{power}"
+
+
 def written(term: sympy.Basic, names: Names | None = None) -> sympy.Basic:
     """`term` as the user would write it. `names` stand for some of its parts."""
     names = names or {}
@@ -38,6 +63,8 @@ def written(term: sympy.Basic, names: Names | None = None) -> sympy.Basic:
         return sympy.Symbol(term.name, **term.assumptions0)
     if isinstance(term, Binder):
         return _binder(term, names)
+    if isinstance(term, Choice) and set(term.args[1:]) == {ZERO, ONE}:
+        return Indicator(_event(term, names), evaluate=False)
     halves = term.halves() if isinstance(term, Trace) and term.matrix.shape[0] == 1 else None
     if halves:
         first, second = (written(half, names) for half in halves)
@@ -54,11 +81,20 @@ def written(term: sympy.Basic, names: Names | None = None) -> sympy.Basic:
     return sympy.Add(*arguments, evaluate=False) if term.is_Add else term
 
 
+def _event(indicator: Choice, names: Names) -> sympy.Basic:
+    selector, chosen, _ = indicator.args
+    summands = sympy.Add.make_args(selector)
+    below = sympy.Add(*(-summand for summand in summands if summand.could_extract_minus_sign()))
+    above = Compare(selector + below, ">", below)
+    return stated(above if chosen == ONE else above.negated(), names)
+
+
 def _entry(term: AppliedUndef, arguments: list[sympy.Basic]) -> sympy.Basic:
     origin = getattr(term, "origin", None)
     if origin is None:
         return term.func(*arguments)
-    return origin[tuple(arguments)] if isinstance(origin, sympy.IndexedBase) else origin
+    subscripts = arguments[:-1] if is_random(origin) else arguments
+    return origin[tuple(subscripts)] if subscripts else origin
 
 
 def _product(term: Term, names: Names) -> sympy.Expr:
@@ -80,8 +116,17 @@ def _binder(term: Binder, names: Names) -> sympy.Basic:
     index = _unused_index(term, term.index, names)
     body = written(term.body, {**names, term.index: index})
     if isinstance(term.over, Outcomes):
-        return Mean(body)
-    return term.notation(body, (index, *written(term.over, names)))
+        return body if isinstance(term, Random) else _mean(body)
+    limits = sympy.Tuple(index, *written(term.over, names))
+    if not body.has(Mean, Chance) or term.notation is sympy.Tuple:
+        return term.notation(body, limits)
+    whole = sympy.Expr.__new__(term.notation, body, limits)  # sympy would pull cases out of an expectation
+    whole.is_commutative = True
+    return whole
+
+
+def _mean(body: sympy.Basic) -> sympy.Expr:
+    return Chance(*body.args, evaluate=False) if isinstance(body, Indicator) else Mean(body)
 
 
 def _unused_index(scope: sympy.Basic, bound: sympy.Symbol, names: Names) -> sympy.Symbol:
@@ -98,6 +143,10 @@ def stated(condition: Condition, names: Names | None = None) -> sympy.Basic:
     if not isinstance(condition, Compare):
         join = sympy.And if isinstance(condition, All) else sympy.Or
         return join(*(stated(part, names) for part in condition.parts), evaluate=False)
+    if isinstance(condition.left, Notion):
+        return written(condition.left, names)
+    if isinstance(condition.right, Notion):
+        return sympy.Not(written(condition.right, names), evaluate=False)
     if condition.relation in _RELATIONS:
         left = written(condition.left, names)
         return _RELATIONS[condition.relation](left, written(condition.right, names), evaluate=False)

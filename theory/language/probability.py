@@ -4,25 +4,36 @@ from typing import Any
 
 import sympy
 
-from theory.language.formulas import Unsupported
+from theory.language.formulas import RANDOM_SYMBOL, Unsupported, is_random
 from theory.language.functions.piecewise import choose
 from theory.language.logic import Condition, all_of, conjuncts, parts_in, ranging, some_of
-from theory.language.meaning import Reader, reads, sequence_for
+from theory.language.meaning import Reader, plain_entry, reads, sequence_for
 from theory.language.ranges import Outcomes
 from theory.language.terms import ONE, ZERO, Term, stand_in
 from theory.language.totals import Expectation
 
 OUTCOME = "the outcome"
 """The key under which a reader holds the outcome at which it takes random variables."""
-_RANDOM_SYMBOL = "sympy.stats.rv.RandomSymbol"
 _SYMBOLIC = "sympy.stats.symbolic_probability"
 
 
-def is_random(variable: sympy.Basic) -> bool:
-    return f"{type(variable).__module__}.{type(variable).__name__}" == _RANDOM_SYMBOL
+def at_every_outcome(outcome: sympy.Symbol, condition: Condition) -> Condition:
+    parts = conjuncts(condition)
+    return all_of(
+        *(ranging(outcome, Outcomes(), part) if outcome in parts_in(part) else part for part in parts)
+    )
 
 
-@reads(_RANDOM_SYMBOL)
+@reads(sympy.Indexed)
+def _entry(reader: Reader, entry: sympy.Indexed) -> Term:
+    """A term of a random sequence has the outcome as its last argument."""
+    term = plain_entry(reader, entry)
+    if not is_random(entry) or entry.base in reader.bound:
+        return term
+    return term.func(*term.args, *_random_variable(reader, entry.base.label).args)
+
+
+@reads(RANDOM_SYMBOL)
 def _random_variable(reader: Reader, variable: Any) -> Term:
     if not is_random(variable) or variable.pspace.args:
         raise Unsupported(
@@ -41,8 +52,7 @@ def _mean(reader: Reader, typed: sympy.Basic, integrand: Any) -> Term:
     outcome = stand_in(Outcomes().variable("outcome"))
     inner = reader.inside({OUTCOME: outcome})
     body = integrand(inner, typed.args[0])
-    for part in conjuncts(inner.domain):
-        reader.require(ranging(outcome, Outcomes(), part) if outcome in parts_in(part) else part)
+    reader.require(at_every_outcome(outcome, inner.domain))
     return Expectation.of(outcome, Outcomes(), body)
 
 
@@ -62,6 +72,7 @@ def _indicator(reader: Reader, event: sympy.Basic) -> Term:
     exists: Condition = some_of(happens, fails)
     if event.is_Relational:
         exists = all_of(*(part for part in conjuncts(happens) if part in conjuncts(fails)))
+        happens = all_of(*(part for part in conjuncts(happens) if part not in conjuncts(exists)))
     reader.require(exists)
     return choose(happens, ONE, ZERO)
 

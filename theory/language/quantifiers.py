@@ -8,9 +8,10 @@ from sympy.core.function import AppliedUndef
 from theory.language.formulas import Formula, variables_of
 from theory.language.logic import Condition, all_of, conjuncts, parts_in, ranging
 from theory.language.meaning import Reader, read
-from theory.language.probability import OUTCOME
+from theory.language.probability import OUTCOME, at_every_outcome
 from theory.language.ranges import From, Integers, Outcomes, Range
 from theory.language.terms import stand_in
+from theory.notions import for_every
 
 
 def hypothesis(reader: Reader, formula: Formula, statement: Formula) -> Condition:
@@ -28,17 +29,17 @@ def almost_surely(reader: Reader, formula: Formula, truth: bool) -> Condition:
             if outcome in parts_in(condition)
             else condition
         )
-    return all_of(
-        *(
-            ranging(outcome, Outcomes(), part) if outcome in parts_in(part) else part
-            for part in conjuncts(condition)
-        )
-    )
+    return at_every_outcome(outcome, condition)
 
 
 def _throughout(
     reader: Reader, formula: Formula, indices: list[tuple[sympy.Symbol, list[Range]]]
 ) -> Condition:
+    if not indices and isinstance(formula, for_every):
+        inner, (name, first, last) = formula.args
+        ends = reader.inside()
+        over = Integers(ends.term(first), ends.term(last))
+        return all_of(ends.domain, _throughout(reader, inner, [(name, [over])]))
     if not indices:
         return almost_surely(reader, formula, True)
     (name, ranges), *rest = indices

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import sympy
 
+from theory.kernel.derivation import is_cited
 from theory.kernel.problem import Problem
 from theory.kernel.rules import Summand
 from theory.kernel.steps import Step, Steps
 from theory.language import calculus
 from theory.language.facts import LAWS
-from theory.language.logic import FALSE, Compare, Condition, all_of, conjuncts, disjuncts, negate
+from theory.language.logic import FALSE, Compare, Condition, all_of, conjuncts, disjuncts, implies, negate
 from theory.language.matrices.measures import Frobenius
 from theory.language.notation import written
 from theory.language.ranges import From
@@ -49,8 +50,14 @@ class Narrator:
         self._identities: set[Condition] = set()
         self._rewritten: dict[Condition, Condition] = {}
         self._shown: dict[Condition, Term] = {}
-        for lemma in problem.lemmas:
-            self._note(lemma, Source("by a lemma"))
+        used = (lemma.title if is_cited(lemma) else "a lemma" for lemma, _, _ in problem.applications)
+        self._lemmas = list(dict.fromkeys(used))
+        self._concluded = {part for use in problem.applications for part in conjuncts(use.conclusion)}
+        for instance in problem.lemmas:
+            self._note(instance, Source("by a lemma"))
+        for lemma, premise, conclusion in problem.applications:
+            if is_cited(lemma):
+                self._note(all_of(implies(premise, conclusion), conclusion), Source(f"by {lemma.title}"))
         for name, fact in problem.assumed.items():
             self._note(fact, Source(name))
 
@@ -260,11 +267,10 @@ class Narrator:
 
     def whole(self, steps: Steps, goal: Condition) -> list[Line]:
         lines = self._reaching(steps, all_of(*conjuncts(goal)[-1:]))
-        return lines or [
-            Line(
-                0, ["It follows from the hypotheses and the definitions of its terms, by linear arithmetic."]
-            )
-        ]
+        grounds = " and ".join(self._lemmas) or "the definitions of its terms"
+        if self._lemmas and self._concluded.issuperset(conjuncts(goal)):
+            return [*lines, Line(0, [f"The claim is an instance of {grounds}, whose hypotheses hold."])]
+        return lines or [Line(0, [f"It follows from the hypotheses and {grounds}, by linear arithmetic."])]
 
 
 def _is_linear(summands: Sequence[Summand]) -> bool:

@@ -61,6 +61,10 @@ class _Printer(StrPrinter):
         )
         return f"[{told}{self._print(otherwise)}]"
 
+    def _print_maximum(self, largest: Any) -> str:
+        body, (index, *ends) = largest.args
+        return f"max[{index} = {self.stringify(ends, ' … ')}]({self._print(body)})"
+
     def _print_Exp1(self, _: Any) -> str:
         return "e"
 

@@ -9,6 +9,7 @@ from theory import latex
 from theory.language.integrals import Integrable
 from theory.language.logic import FALSE, TRUE, All, Compare, Condition, Ranging
 from theory.language.notation import stated, written
+from theory.language.notions import Notion
 from theory.language.ranges import Outcomes, Reals
 from theory.language.terms import ZERO, Local
 from theory.prose.printing import as_text
@@ -75,7 +76,11 @@ def said(condition: Condition) -> Phrase:
         return listed(parts, " and " if isinstance(condition, All) else " or ")
     if isinstance(condition.left, Integrable) and condition.right == ZERO:
         return [written(condition.left).args[0], " to exist"]
-    if condition.left == ZERO and condition.relation in (">", ">="):
+    if (
+        condition.left == ZERO
+        and condition.relation in (">", ">=")
+        and not isinstance(condition.right, Notion)
+    ):
         condition = Compare(-condition.right, condition.relation)
     return [stated(condition)]
 

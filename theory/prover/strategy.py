@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from theory.kernel.problem import Problem
+from theory.kernel.problem import Application, Problem
 from theory.kernel.steps import Step
 from theory.language.functions.exponential import Power
 from theory.language.integrals import Integral
-from theory.language.logic import Condition, Some, all_of, negate, parts_in, some_of
+from theory.language.logic import Condition, Some, all_of, conjuncts, implies, negate, parts_in, some_of
 from theory.language.matrices.measures import Measure
 from theory.language.ranges import Integers
 from theory.language.terms import Binder, Local, Term
 from theory.language.totals import Accumulation, split_off_last
-from theory.prover import induction
+from theory.prose.sentences import plain
+from theory.prover import induction, lemmas
 from theory.prover.direct import Prover
 from theory.prover.goals import Attempt, Subproof, after, assuming, first_of, gained, is_opaque
 from theory.prover.reductions import closed_sums, integrals, matrices, totals
@@ -50,16 +51,34 @@ class Strategy:
             partial(attempt, budget) if listener is None else partial(prove, Prover(budget, listener))
         )
         self._memory: dict[Any, Any] = {}
+        self.known: list[Step] = []
+        """What was shown beforehand. The steps of every attempt follow these."""
         self.remarks: list[str] = []
 
     @classmethod
     def of_problem(cls, problem: Problem, budget: Budget, listener: Listener | None = None) -> "Strategy":
         stated = problem.claim.induction
-        if stated is None:
-            return cls(problem.premises, problem.goal, budget, None, listener)
-        invariant = None if stated.invariant is None else problem.reader.formula(stated.invariant, True)
-        plan = induction.Plan(stated.index, stated.start, invariant)
-        return cls(problem.premises, problem.goal, budget, plan, listener)
+        plan = None
+        if stated is not None:
+            invariant = None if stated.invariant is None else problem.reader.formula(stated.invariant, True)
+            plan = induction.Plan(stated.index, stated.start, invariant)
+        strategy = cls(problem.premises, problem.goal, budget, plan, listener)
+        for application in problem.applications:
+            if not application.lemma.is_scalar and not application.lemma.assumed:
+                strategy._apply(application)
+        return strategy
+
+    def _apply(self, application: Application) -> None:
+        """z3 can use a lemma about numbers as it is. One about objects needs its hypotheses shown first."""
+        lemma, premise, conclusion = application
+        found = lemmas.discharged(self._reducing(0, False), self._premises, premise, conclusion)
+        self._budget.total = self._whole_budget
+        if isinstance(found, list):
+            others = [part for part in conjuncts(self._premises) if part != implies(premise, conclusion)]
+            self.known += found
+            self._premises = all_of(*others, conclusion)
+        else:
+            self.remarks.append(f"The lemma {lemma.id} needs {plain(found)}, which was not shown.")
 
     def quickly(self) -> list[Step] | None:
         return None if self._plan else self._prove(self._premises, self._goal, thoroughly=False)

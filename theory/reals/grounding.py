@@ -15,6 +15,7 @@ from theory.language.functions.algebraic import Reciprocal
 from theory.language.logic import All, Compare, Condition, Ranging, all_of, compare, implies, some_of
 from theory.language.matrices.algebra import Factor, MatrixPower
 from theory.language.matrices.measures import Measure
+from theory.language.notions import Maximum, Notion
 from theory.language.ranges import From, Integers, Outcomes
 from theory.language.terms import Binder, Local, Term, symbols_in
 from theory.language.totals import LONGEST_WRITTEN_OUT, Accumulation, Expectation
@@ -104,6 +105,8 @@ class Grounding:
         return [weight * Reciprocal(sympy.Add(*weights)) for weight in weights]
 
     def _condition(self, condition: Condition) -> Condition:
+        if isinstance(condition, Compare) and isinstance(condition.left, Notion):
+            return self._condition(condition.left.special_case(self._members))
         if isinstance(condition, Compare):
             return compare(self._term(condition.left), condition.relation, self._term(condition.right))
         if not isinstance(condition, Ranging):
@@ -119,11 +122,11 @@ class Grounding:
         return combine(*(self._condition(condition.at(member)) for member in members))
 
     def _term(self, term: Any) -> Any:
-        if isinstance(term, Accumulation) and term.body.has(AppliedUndef, Factor):
+        if isinstance(term, Accumulation | Maximum) and term.body.has(AppliedUndef, Factor):
             values = [self._term(term.at(member)) for member in self._members(term.over)]
             if isinstance(term, Expectation):
                 values = [value * share for value, share in zip(values, self.probabilities(), strict=True)]
-            return term.join(*values)
+            return term.join(*values) if values or isinstance(term, Accumulation) else terms.ZERO
         if not term.args or isinstance(term, Binder):
             return term
         arguments = [self._term(argument) for argument in term.args]

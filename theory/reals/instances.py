@@ -7,12 +7,12 @@ import sympy
 from flint import fmpq
 
 from theory.language import terms
-from theory.language.formulas import Variable
+from theory.language.formulas import Variable, is_random
 from theory.language.logic import Condition
 from theory.language.matrices.algebra import Letter
-from theory.language.meaning import sequence_for
+from theory.language.meaning import Reader
 from theory.language.notation import written
-from theory.language.probability import is_random
+from theory.language.probability import OUTCOME
 from theory.reals.entries import Structure, entries_of_letter, size_of
 from theory.reals.evaluation import Point
 from theory.reals.grounding import OUTCOMES, STRUCTURE, WEIGHT, Grounding, sizes_in
@@ -34,11 +34,13 @@ def lifted(point: Point, grounding: Grounding, letters: Mapping[Variable, Letter
         origin = getattr(variable, "origin", None)
         if variable.func == WEIGHT or isinstance(variable, terms.Local):
             continue
-        if origin is None or isinstance(origin, sympy.IndexedBase):
+        if origin is None or not is_random(origin):
             witness[written(variable)] = written(value)
         else:
-            first = next(x for known, x in values.items() if known.func == variable.func)
-            witness[origin] = sympy.Tuple(*(written(values.get(variable.func(at), first)) for at in outcomes))
+            entries = [variable.func(*variable.args[:-1], at) for at in outcomes]
+            witness[written(variable)] = sympy.Tuple(
+                *(written(values.get(entry, value)) for entry in entries)
+            )
     for symbol, letter in letters.items():
         sized = terms.substitute(letter, grounding.shape)
         entries = entries_of_letter(sized, int(grounding.shape.get(STRUCTURE, Structure.SCALAR)))
@@ -73,9 +75,14 @@ def instance_from(
         if name in letters:
             placed |= _entries(terms.substitute(letters[name], shape), sympy.Matrix(value))
         elif _is_object(name, letters):
-            sequence = WEIGHT if name == PROBABILITIES else sequence_for(name)
-            placed |= {sequence(at): number_of(number) for at, number in enumerate(value, start=1)}
+            placed |= {_at_outcome(name, at): number_of(number) for at, number in enumerate(value, start=1)}
     return Grounding.complete(condition, shape), placed
+
+
+def _at_outcome(name: Variable, outcome: int) -> Variable:
+    if name == PROBABILITIES:
+        return WEIGHT(outcome)
+    return Reader({OUTCOME: sympy.Integer(outcome)}).term(name)
 
 
 def _is_object(name: Variable, letters: Mapping[Variable, Letter]) -> bool:

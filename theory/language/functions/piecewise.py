@@ -24,7 +24,11 @@ class Abs(Function):
 
     @classmethod
     def simplified(cls, x: Term) -> Term | None:
-        return next((signed for signed in (x, -x) if evidently_positive(signed, strictly=False)), None)
+        for signed in (x, -x):
+            if evidently_positive(signed, strictly=False):
+                return signed
+        is_turned = x.could_extract_minus_sign() and not (-x).could_extract_minus_sign()
+        return cls(-x) if is_turned else None
 
     @staticmethod
     def enclosure(x: Real) -> Real:

@@ -82,7 +82,7 @@ class Termwise:
         numbers = sympy.Tuple(constant, *(number for number, _ in self._parts(self.goal.gap)))
         if numbers.has(Accumulation, AppliedUndef):
             return
-        shares = [constant * Reciprocal(self._constant(gap)) for gap in given]
+        shares = [calculus.cancelled(constant * Reciprocal(self._constant(gap)))[0] for gap in given]
         gaps = [
             self.goal.gap,
             *(self.goal.gap - share * gap for share, gap in zip(shares, given, strict=True)),
