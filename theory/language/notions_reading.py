@@ -45,7 +45,7 @@ def _over(kind: Any, reader: Reader, expression: sympy.Basic, limits: sympy.Tupl
 
 @reads(notions.maximum)
 def _maximum(reader: Reader, maximum: notions.maximum) -> Term:
-    largest = _over(Maximum, reader, *maximum.args, Reader.term)
+    largest = _over(Maximum, reader, maximum.args[0], maximum.limits[0], Reader.term)
     reader.require(compare(largest.over.size, ">=", ONE))
     return largest
 
@@ -57,7 +57,7 @@ def _notion(reader: Reader, formula: Any, truth: bool) -> Condition:
         raise Unsupported(f"{name} can only be a hypothesis of its own")
     sides = reader.inside()
     if isinstance(formula, notions.independent):
-        arguments = [_over(Family, sides, *formula.args, _random)]
+        arguments = [_over(Family, sides, formula.args[0], formula.limits[0], _random)]
     elif isinstance(formula, notions.bounded_differences):
         value, argument, bound, limits = formula.args
         if limits[0] in value.free_symbols:

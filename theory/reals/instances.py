@@ -37,7 +37,7 @@ def lifted(point: Point, grounding: Grounding, letters: Mapping[Variable, Letter
         if origin is None or not is_random(origin):
             witness[written(variable)] = written(value)
         else:
-            entries = [variable.func(*variable.args[:-1], at) for at in outcomes]
+            values_at = [variable.func(*variable.args[:-1], at) for at in outcomes]
             witness[written(variable)] = sympy.Tuple(
                 *(written(values.get(entry, value)) for entry in entries)
             )
