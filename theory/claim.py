@@ -32,6 +32,8 @@ class Fault(StrEnum):
     PROOF_GAP = "gap in a proof"
     MISSING_HYPOTHESIS = "missing hypothesis"
     TYPO = "typo"
+    QUESTION = "question for the authors"
+    """The statement that fails is not printed. It is inferred from the text, and may not be meant."""
 
 
 @dataclass(frozen=True)

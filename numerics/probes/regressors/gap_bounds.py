@@ -102,9 +102,10 @@ def _cases(
 
 
 @study(
-    general.theorem_2_repaired,
+    general.theorem_2,
     general.theorem_2_spectral,
     general.theorem_2_frobenius,
+    inverse.theorem_3,
     inverse.theorem_3_repaired,
     inverse.theorem_3_large_spread,
     inverse.theorem_3_small_spread,
@@ -144,7 +145,7 @@ def gaps_against_sample_size(run: Run) -> Iterator[Case | Exhibit]:
         )
 
 
-@study(robust.theorem_1_repaired)
+@study(robust.theorem_1)
 def robustness_on_a_grid(run: Run) -> Iterator[Case | Exhibit]:
     rows: list[list[Any]] = []
     for name, sensor in SENSORS.items():

@@ -83,7 +83,7 @@ def two_cells(run: Run) -> Iterator[Case]:
         yield Case({**setting, general.failure: failure}, "binomial", f"m = {samples}, first cell {share}")
 
 
-@study(inverse.theorem_3_small_spread)
+@study(inverse.theorem_3_small_spread, inverse.theorem_3)
 def hostile_constant(run: Run) -> Iterator[Case]:
     """F = 0, x is one of N unit vectors, and the output goes as far towards the sample mean as does worst.
 

@@ -68,7 +68,7 @@ def norms_against_depth(run: Run) -> Iterator[Case | Exhibit]:
     )
 
 
-@study(chain.layer_jacobian_repaired, chain.layer_frobenius, layers.eq_8)
+@study(chain.layer_jacobian, chain.layer_frobenius, layers.eq_8)
 def single_layers(run: Run) -> Iterator[Case]:
     generator = torch.Generator().manual_seed(run.seed)
     for (activation, slope), inputs, outputs, _ in product(
@@ -92,7 +92,7 @@ def single_layers(run: Run) -> Iterator[Case]:
         yield Case(values, "random", f"{activation.__name__}, {inputs} to {outputs}")
 
 
-@study(chain.lemma_1_repaired, robust.eq_10)
+@study(chain.lemma_1, robust.eq_10)
 def segments(run: Run) -> Iterator[Case | Exhibit]:
     generator = torch.Generator().manual_seed(run.seed)
     count = run.size(40, 200)
@@ -142,7 +142,7 @@ def _convolution(weight: Tensor, side: int, stride: int, padding: int) -> Case:
     return Case({**shape, **values}, group, f"{height} × {width}, stride {stride}, padding {padding}")
 
 
-@study(layers.convolution_repaired)
+@study(layers.convolution)
 def convolutions(run: Run) -> Iterator[Case]:
     generator = torch.Generator().manual_seed(run.seed)
     for shape, stride, padding in product(((1, 1), (2, 2), (3, 3), (2, 5)), (1, 2, 3), (0, 1)):

@@ -111,7 +111,7 @@ def _growth(families: Sequence[Sequence[Built]]) -> Iterator[Plot]:
     yield Plot("Width against accuracy", "1/ε", "width", widths, log_x=True, log_y=True, caption=caption)
 
 
-@study(claims.theorem_2_1_repaired)
+@study(claims.theorem_2_1, claims.theorem_2_1_repaired)
 def approximating_networks(run: Run) -> Iterator[Case | Exhibit]:
     draw = Specimens(run.seed)
     # For each n and k, the digits of accuracy. The width grows like 10^(digits·n/k), which limits them.
@@ -137,7 +137,7 @@ def approximating_networks(run: Run) -> Iterator[Case | Exhibit]:
     yield from _growth(families)
 
 
-@study(claims.theorem_2_2_repaired)
+@study(claims.theorem_2_2, claims.theorem_2_2_repaired)
 def composed_networks(run: Run) -> Iterator[Case | Exhibit]:
     draw = Specimens(run.seed)
     settings = [(1, 2, 1e-2, 2), (1, 2, 1e-2, 4), (1, 3, 1e-4, 3), (1, 1, 0.9, 2), (2, 3, 0.1, 2)]

@@ -25,7 +25,7 @@ from theory.papers.ornn.symbols import c0
 from theory.reals.enclosure import evaluate
 
 _OF_STATES = (states.eq_118, states.eq_118_sharp)
-_OF_INPUT = (inputs.lemma_3_2_repaired, inputs.lemma_3_2_sharp, inputs.eq_124)
+_OF_INPUT = (inputs.lemma_3_2, inputs.lemma_3_2_sharp, inputs.eq_124)
 _OF_WEIGHTS = (weights.lemma_3_1, weights.lemma_3_1_sharp, weights.eq_119)
 _OF_A_LAYER = (
     layer.eq_113,
@@ -95,7 +95,7 @@ def _ascent(quantity: Climbed, printed: Claim, sharp: Claim) -> Probe:
 
 ASCENTS = [
     _ascent(Climbed.STATE, states.eq_118, states.eq_118_sharp),
-    _ascent(Climbed.INPUT, inputs.lemma_3_2_repaired, inputs.lemma_3_2_sharp),
+    _ascent(Climbed.INPUT, inputs.lemma_3_2, inputs.lemma_3_2_sharp),
     _ascent(Climbed.BIAS, weights.lemma_3_1, weights.lemma_3_1_sharp),
 ]
 

@@ -15,14 +15,14 @@ def weakened(claim, old, new):
 
 
 FAULTS = {
-    "any slope": chain.layer_jacobian_repaired.replace(given=[]),
+    "any slope": chain.layer_jacobian.replace(given=[]),
     "a reversed chain": chain.chain_rule.replace(
         statement=chain.jacobians(chain.d) <= chain.network_jacobian(chain.d)
     ),
-    "half the diameter": weakened(robust.theorem_1_repaired, psi, psi / 2),
+    "half the diameter": weakened(robust.theorem_1, psi, psi / 2),
     "half the product": weakened(robust.eq_10, P, P / 2),
     "any forward map": inverse.theorem_3_large_spread.replace(given=[zeta <= 1]),
-    "any alpha": layers.convolution_repaired.replace(given=[]),
+    "any alpha": layers.convolution.replace(given=[]),
     "half the noise": weakened(inverse.lemma_2_spread, eta, eta / 2),
 }
 

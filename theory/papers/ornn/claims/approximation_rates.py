@@ -17,6 +17,7 @@ derivative, rescaled = sympy.symbols("D_g D_{g_1}", nonnegative=True)
 lipschitz = sympy.Symbol(r"\Lambda", positive=True)
 
 RANGES = {"range of r": r < 1, "range of ε": accuracy < 1}
+SMALL_ACCURACY = {**RANGES, "ε is not above the norm of g": accuracy <= g_C1}
 NORMS = {g_C1: "the C¹ norm (39) of g", g_Ck: "the Cᵏ norm (39) of g"}
 NETWORK = {depth: "the network's depth", width: "its width", error: "its distance from H at an input X"}
 
@@ -133,11 +134,11 @@ FAINT_CONSTANT = Example(
     _faint_constant,
 )
 
-theorem_2_1 = Claim(
-    "ornn.theorem-2.1",
+theorem_2_1_literal = Claim(
+    "ornn.theorem-2.1.literal",
     (error <= accuracy) & (depth <= size.L0) & (width <= size.W0),
     RANGES,
-    title="Approximation of g(vᵀq(X))",
+    title="Theorem 2.1 for a g that is smaller than ε",
     text="Let q be holomorphic on a disc of radius above 1 + r, let g have k derivatives on the ball of "
     "radius 2, and let both be bounded by 1. For a constant C(k, n, r), some network of level 2, depth at "
     "most L₀ and width at most W₀ is within ε of H(X) = g(vᵀq(X)) on the unit ball.",
@@ -155,12 +156,28 @@ theorem_2_1 = Claim(
         "When the norms of g are far below ε, the logarithms make both size bounds negative. Also, q needs "
         "real Taylor coefficients for H to be defined.",
         reading="(42) and (43) literally, for every g. Only functions that zero already approximates fail.",
-        repair="ornn.theorem-2.1.repaired",
+        repair="ornn.theorem-2.1",
         conclusion="Survives with the same rates, once each norm of g is replaced by its maximum with 1.",
     ),
 )
 
-theorem_2_1_repaired = theorem_2_1.replace(
+_DEPTH = size.L0.subs(C, size.C_depth)
+_WIDTH = size.W0.subs(C, size.C_width)
+
+theorem_2_1 = theorem_2_1_literal.replace(
+    id="ornn.theorem-2.1",
+    statement=(error <= accuracy) & (depth <= _DEPTH) & (width <= _WIDTH),
+    given=SMALL_ACCURACY,
+    title="Approximation of g(vᵀq(X))",
+    text=f"{theorem_2_1_literal.text} The sizes (42) and (43) are rates for small ε: at ε above the C¹ norm "
+    "of g, the zero network is already within ε in each coordinate. The two values of C are counted from the "
+    "construction, and the larger serves for both bounds.",
+    witness=None,
+    finding=None,
+    expect="tested",
+)
+
+theorem_2_1_repaired = theorem_2_1_literal.replace(
     id="ornn.theorem-2.1.repaired",
     statement=(error <= accuracy)
     & (depth <= size.L0_repaired.subs(C, size.C_depth))
@@ -180,11 +197,11 @@ theorem_2_1_repaired = theorem_2_1.replace(
 
 composition_constant = sympy.Symbol("C'", positive=True)
 
-theorem_2_2 = Claim(
-    "ornn.theorem-2.2",
+theorem_2_2_literal = Claim(
+    "ornn.theorem-2.2.literal",
     (error <= composition_constant * accuracy) & (depth <= stages * size.L0) & (width <= size.W0),
     RANGES,
-    title="Approximation of a composition",
+    title="Theorem 2.2 for a g that is smaller than ε",
     text="A composition of J maps of the kind in Theorem 2.1 is within C′ε of a network of depth J·L₀ and "
     "width W₀, where C′ depends on k, n, r and J only.",
     source="Theorem 2.2",
@@ -197,11 +214,9 @@ theorem_2_2 = Claim(
     expect="refuted",
     finding=Finding(
         Fault.MISSING_HYPOTHESIS,
-        "It inherits the negative sizes of Theorem 2.1. No proof is printed, and chaining the J networks "
-        "gives a constant C′ that also depends on the Lipschitz constants of the gⱼ. Whether another "
-        "construction avoids that dependence is not settled here.",
+        "It inherits the negative sizes of Theorem 2.1, where the norms of g are far below ε.",
         reading="(42) and (43) literally, for every g.",
-        repair="ornn.theorem-2.2.repaired",
+        repair="ornn.theorem-2.2",
         conclusion="Survives with the same rates in ε, if C′ may depend on the C¹ norms of the gⱼ.",
     ),
 )
@@ -229,9 +244,25 @@ theorem_2_2_propagation = Claim(
     expect="proved",
 )
 
-theorem_2_2_repaired = theorem_2_2.replace(
+_CHAINED = error <= chained_error.subs(lipschitz, Max(1, sqrt(n) * g_C1))
+
+theorem_2_2 = theorem_2_2_literal.replace(
+    id="ornn.theorem-2.2",
+    statement=_CHAINED & (depth <= stages * _DEPTH) & (width <= _WIDTH),
+    given=SMALL_ACCURACY,
+    title="Approximation of a composition",
+    text="A composition (59) of J maps of the kind in Theorem 2.1 is within C′ε of a network of depth J·L₀ "
+    "and width W₀, (60). No proof is printed. Chaining the J networks gives C′ = JΛ^(J−1), where Λ is the "
+    "larger of 1 and √n times the C¹ norms of the gⱼ, and that is what is tested. The theorem lets C′ depend "
+    "on k, n, r and J only. Whether some construction achieves that is open.",
+    witness=None,
+    finding=None,
+    expect="tested",
+)
+
+theorem_2_2_repaired = theorem_2_2_literal.replace(
     id="ornn.theorem-2.2.repaired",
-    statement=(error <= chained_error.subs(lipschitz, Max(1, sqrt(n) * g_C1)))
+    statement=_CHAINED
     & (depth <= stages * size.L0_repaired.subs(C, size.C_depth))
     & (width <= size.W0_repaired.subs(C, size.C_width)),
     title="Approximation of a composition, with explicit constants",

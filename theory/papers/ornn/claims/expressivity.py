@@ -196,8 +196,8 @@ theorem_2_4 = Claim(
         reading=TOO_NARROW,
         repair="ornn.theorem-2.4.repaired",
         conclusion="The message survives. With ordinary polynomials in the entries of X, in Definitions 2.3 "
-        "and 2.4 alike, all three parts hold.",
-        major=True,
+        "and 2.4 alike, part 3 holds. The regions of parts 1 and 2 are then the finitely many sign patterns, "
+        "which is argued by hand.",
     ),
 )
 

@@ -141,10 +141,12 @@ theorem_5_5_repaired = Claim(
 trained, optimal, trained_centre, optimal_centre = sympy.symbols(
     r"L_S L_* L_{\rho{S}} L_{\rho*}", nonnegative=True
 )
-trained_fit, optimal_fit, centre_fit = sympy.symbols(r"E_S E_* E_{\rho{S}}", nonnegative=True)
+trained_fit, optimal_fit, centre_fit, optimal_centre_fit = sympy.symbols(
+    r"E_S E_* E_{\rho{S}} E_{\rho*}", nonnegative=True
+)
 
-eq_261_inference = Claim(
-    "ornn.eq-261.inference",
+eq_261_inference_literal = Claim(
+    "ornn.eq-261.inference.literal",
     Abs(trained - optimal) <= 6 * delta,
     given={
         "(241)": (optimal <= optimal_centre) & (optimal_centre <= optimal + 2 * delta),
@@ -160,11 +162,29 @@ eq_261_inference = Claim(
     expect="refuted",
     finding=Finding(
         Fault.PROOF_GAP,
-        "(245) is about the training loss of θ(S), and nothing cited links that to its expected loss.",
-        reading="The inference from the displays that the text cites.",
-        repair="ornn.eq-261.repaired",
-        conclusion="Survives, with 4δ for 6δ, by the uniform bound that proves Theorem 5.5.",
+        "(245) is about the training loss of θ(S). The link to its expected loss is Theorem 5.5, which the "
+        "proof cites at its start and not at this step.",
+        reading="The inference from the three displays that the sentence before (261) cites, and no other.",
+        repair="ornn.eq-261.inference",
+        conclusion="Survives as printed.",
     ),
+)
+
+eq_261_inference = eq_261_inference_literal.replace(
+    id="ornn.eq-261.inference",
+    given={
+        **eq_261_inference_literal.given,
+        "(227)": optimal <= trained,
+        "the event of (254)": Abs(optimal_centre_fit - optimal_centre) <= delta,
+        "(255)": centre_fit <= optimal_centre_fit,
+        "the event of Theorem 5.5": Abs(trained - trained_fit) <= 2 * delta,
+    },
+    title="The steps of the proof give the event of (261)",
+    text="|ℒr(θ(S), τ) − ℒr(θ*, τ)| ≤ 6δ follows from the displays of the proof and from Theorem 5.5, which "
+    "it cites at its start. L is a regularised expected loss and E a regularised training loss, of the "
+    "trained network (S), the optimal one (*), or their counterparts in the cover (ρ).",
+    expect="proved",
+    finding=None,
 )
 
 eq_261_repaired = Claim(

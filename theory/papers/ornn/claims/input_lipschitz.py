@@ -9,6 +9,7 @@ from theory.papers.ornn.claims import regulariser as layer
 from theory.papers.ornn.claims.hidden_states import before, depth, input_norm, penalty, state
 from theory.papers.ornn.symbols import c0, growth, sharp_growth
 from theory.papers.ornn.witnesses.exact_ornn import ExactLayer, ExactORNN, norm
+from theory.papers.released import as_repair
 
 quotient = Function("Lambda", nonnegative=True)
 earlier, later, of_product, a, b = sympy.symbols(r"\Lambda_{\ell-1} \Lambda_{\ell} q a b", nonnegative=True)
@@ -101,11 +102,11 @@ lemma_3_2_recursion_repaired = lemma_3_2_recursion.replace(
     expect="proved",
 )
 
-lemma_3_2 = Claim(
-    "ornn.lemma-3.2",
+lemma_3_2_literal = Claim(
+    "ornn.lemma-3.2.literal",
     quotient(depth) <= depth * growth(penalty(depth), depth),
     {**states.SETTING, **layer.IN_THETA},
-    title="The Lipschitz constant in X is at most L c0^L e^R",
+    title="Lemma 3.2 for any initial state",
     text="For weights in Θ, the network is Lipschitz on the unit ball of matrices with the constant (121). "
     "The lemma puts no condition on the initial state.",
     source="Lemma 3.2",
@@ -114,33 +115,35 @@ lemma_3_2 = Claim(
         "Width 1, one layer with the fixed B0 = 1, and h0 = 2, so f(X) = 2X. The inputs are 1 and 0.",
         lambda: _between(ExactORNN([_TIMES_X], h0=2), sympy.S.One, sympy.S.Zero),
     ),
-    rests_on=["ornn.eq-113", "ornn.eq-118", "ornn.lemma-3.2.recursion", "ornn.eq-124"],
     expect="refuted",
     finding=Finding(
         Fault.MISSING_HYPOTHESIS,
         "Lemma 3.2 needs ‖h0‖ ≤ 1. Lemma 3.1 states that hypothesis, and the proof of Lemma 3.2 uses it "
         "through (118).",
         reading="The lemma on its own, without the hypothesis of Lemma 3.1.",
-        repair="ornn.lemma-3.2.repaired",
+        repair="ornn.lemma-3.2",
         conclusion="With that hypothesis the lemma holds as printed, for every depth.",
     ),
 )
 
-lemma_3_2_repaired = lemma_3_2.replace(
-    id="ornn.lemma-3.2.repaired",
-    given={**lemma_3_2.given, **states.SMALL_START},
-    title="Lemma 3.2 for ‖h0‖ ≤ 1",
-    text="Lemma 3.2 with the hypothesis on the initial state that Lemma 3.1 has.",
+lemma_3_2 = lemma_3_2_literal.replace(
+    id="ornn.lemma-3.2",
+    given={**lemma_3_2_literal.given, **states.SMALL_START},
+    title="The Lipschitz constant in X is at most L c0^L e^R",
+    text="For θ in Θ, Lip(f_θ) ≤ L c₀^L exp(ℛ(θ)), (121). As in Lemma 3.1 and before (118), ‖h₀‖ ≤ 1 and "
+    "‖X‖ ≤ 1.",
     facts={**states.NO_LAYERS, "h0 does not depend on X": Eq(quotient(0), 0)},
     uses=states.GROWS,
     induction=_carrying(growth(penalty(depth), depth)),
-    rests_on=["ornn.eq-118", "ornn.lemma-3.2.recursion.repaired"],
+    rests_on=["ornn.eq-113", "ornn.eq-118", "ornn.lemma-3.2.recursion", "ornn.eq-124"],
     witness=None,
     finding=None,
     expect="proved",
 )
 
-lemma_3_2_sharp = lemma_3_2_repaired.replace(
+lemma_3_2_repaired = as_repair(lemma_3_2)
+
+lemma_3_2_sharp = lemma_3_2.replace(
     id="ornn.lemma-3.2.sharp",
     statement=quotient(depth) <= depth * sharp_growth(penalty(depth), depth),
     title="The Lipschitz constant in X is at most L c0^L (1 + 1/c0)^R",
@@ -155,7 +158,7 @@ lemma_3_2_sharp = lemma_3_2_repaired.replace(
 eq_124 = Claim(
     "ornn.eq-124",
     quotient(depth) <= growth(penalty(depth), depth),
-    lemma_3_2_repaired.given,
+    lemma_3_2.given,
     title="The last line of the proof of Lemma 3.2, without its factor L",
     text="The first inequality of (124), which has no factor L.",
     source="(124)",
@@ -169,7 +172,7 @@ eq_124 = Claim(
         Fault.TYPO,
         "The middle term of (124) lacks the factor L that the line before it and the right side both have.",
         reading="The first inequality of (124), as printed.",
-        repair=lemma_3_2_repaired.id,
+        repair=lemma_3_2.id,
         conclusion="Nothing else changes: the lemma states the bound with the factor L.",
     ),
 )

@@ -27,6 +27,7 @@ from theory.papers.ornn.setting import (
     SETTING,
 )
 from theory.papers.ornn.symbols import L, R, growth, m, n, sharp_growth
+from theory.papers.ornn.witnesses.exact_ornn import ExactLayer, ExactORNN, with_memory
 from theory.papers.ornn.witnesses.one_neuron import OneNeuron
 
 clean_optimum = sympy.Symbol(r"\mathcal{L}_r(\theta_0^*,\tau_0)", nonnegative=True)
@@ -104,6 +105,49 @@ eq_134 = Claim(
     "range.",
     source="(134)",
     expect="proved",
+)
+
+basic_width = sympy.Symbol("W", integer=True, positive=True)
+
+
+def _taylor_network() -> Values:
+    """The recursion after (50) for P(z) = z/2 and v = 1, up to the state that holds P(X)v."""
+    layers = [ExactLayer({"b0": 1})]
+    for coefficient in (0, HALF):
+        layers.append(with_memory(ExactLayer({"A0": coefficient}), ExactLayer({"A0": 1})))
+        layers.append(with_memory(ExactLayer(), ExactLayer({"B0": 1})))
+    network = ExactORNN(layers[:-1], h0=0)
+    width = network(1).rows
+    return {n: width, basic_width: width * max(len(layer.lags) for layer in network.layers)}
+
+
+eq_134_reference = Claim(
+    "ornn.eq-134.reference",
+    basic_width <= n,
+    title="Theorems 2.1 and 2.2 supply the reference network θ₀",
+    text="After (134): if f meets the assumptions of Theorem 2.1, then by Theorem 2.2 and (60), (133) holds "
+    "with ε₀ = C′ε for some θ₀ in (ℝⁿ)^P. So the network of those theorems must be a basic one of width n.",
+    source="after (134)",
+    quantities={basic_width: "the width of the network in the proof of Theorem 2.1, made basic by (28)-(29)"},
+    witness=Example(
+        "n = 1, q(z) = z/2 and v = 1. The proof's network for q(X)v alone has level 2, so as a basic network "
+        "it has width 2. That is a lower bound: the part for g comes on top.",
+        _taylor_network,
+    ),
+    rests_on=["ornn.theorem-2.1", "ornn.theorem-2.2"],
+    expect="refuted",
+    finding=Finding(
+        Fault.PROOF_GAP,
+        "The step from approximation to generalisation does not follow. Theorems 2.1 and 2.2 give networks "
+        "of level 2 and width W₀, which grows as ε falls, and they put no bound on the weights. Sections 4 "
+        "and 5 need a basic network θ₀ of width n, with all its vectors in the unit ball.",
+        reading="The sentence after (134), with the networks that the proof of Theorem 2.1 builds. That "
+        "another network could serve is neither shown nor refuted.",
+        repair="ornn.lemma-4.1.repaired",
+        conclusion="Sections 4 and 5 stand with θ₀ as a hypothesis. Nothing in the available text shows a "
+        "class of targets for which θ₀ exists with a small ε₀ and a known R₀.",
+        major=True,
+    ),
 )
 
 eq_141 = Claim(
@@ -198,7 +242,6 @@ lemma_4_2 = Claim(
         repair="ornn.lemma-4.2.repaired",
         conclusion="Survives with 2(1 + √n)²m² for 4nm², hence as printed for n ≥ 6. Lemma 4.3 and section "
         "5.1, which cite it, need only the minimum under noise, and keep their constants.",
-        major=True,
     ),
 )
 
@@ -230,7 +273,7 @@ lemma_4_2_repaired = Claim(
         "Lemma 3.2, repaired": slope <= L * growth(R),
     },
     uses=_squared_slope(R, slope),
-    rests_on=["ornn.lemma-4.1.repaired", "ornn.lemma-3.2.repaired", "ornn.eq-155"],
+    rests_on=["ornn.lemma-4.1.repaired", "ornn.lemma-3.2", "ornn.eq-155"],
     expect="proved",
 )
 
@@ -275,7 +318,7 @@ lemma_4_3_repaired = Claim(
         "Lemma 3.2, repaired": reference_slope <= L * growth(R0),
     },
     uses=_squared_slope(R0, reference_slope),
-    rests_on=["ornn.eq-141", "ornn.eq-155", "ornn.lemma-3.2.repaired"],
+    rests_on=["ornn.eq-141", "ornn.eq-155", "ornn.lemma-3.2"],
     expect="proved",
 )
 
@@ -315,5 +358,25 @@ eq_160 = Claim(
         reading="The equality as printed.",
         repair="ornn.lemma-4.3.repaired",
         conclusion="Survives: the proof has the term.",
+    ),
+)
+
+eq_229 = Claim(
+    "ornn.eq-229",
+    noisy_optimum <= K0_known,
+    given={**SETTING, "there is no noise": sympy.Eq(sigma, 0)},
+    title="The optimal network beats any network",
+    text="(229): ℒr(θ*, τ) ≤ ℒr(θ₀, τ) for any network θ₀. Without noise the right side is at most "
+    "ε₀² + αR₀.",
+    source="(229)",
+    quantities={**REFERENCE_QUANTITIES, **NOISY},
+    witness=OUT_OF_REACH,
+    expect="refuted",
+    finding=Finding(
+        Fault.MISSING_HYPOTHESIS,
+        "θ* is a minimiser over a part of Θ, so it need not beat a network outside that part.",
+        reading="'Any neural network', as printed.",
+        repair="ornn.lemma-4.3.repaired",
+        conclusion="Survives for θ₀ in Θ(N₀, ℛ₀), which is what Theorem 5.6 (ii) assumes.",
     ),
 )

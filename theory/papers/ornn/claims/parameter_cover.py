@@ -17,6 +17,7 @@ from theory.papers.ornn.constants import (
     radius,
     script_R0,
 )
+from theory.papers.ornn.hints import hint
 from theory.papers.ornn.setting import (
     ARCHITECTURE,
     ARCHITECTURE_QUANTITIES,
@@ -111,18 +112,20 @@ lemma_5_3 = Claim(
         "each needs its own centre. Their number is the lower bound used.",
         _constants_need_centres,
     ),
-    rests_on=["ornn.lemma-3.1", "ornn.eq-33.theta", "ornn.eq-197"],
+    rests_on=["ornn.lemma-3.1", "ornn.eq-33.theta", "ornn.eq-197", "ornn.eq-202", "ornn.eq-192.constant"],
     expect="refuted",
     finding=Finding(
         Fault.FALSE_RESULT,
         "Lemma 5.3 counts the networks needed to approximate all sparse ones, and Theorems 5.5 and 5.6 take "
         "their constants from that count. Its proof, at (201), puts all parameter vectors in a ball of "
         "radius ℛ₀, the cap on the regulariser. But the regulariser leaves out the 2L biases, which range "
-        "over unit balls however small ℛ₀ is, and the other norms sum to 2ℛ₀. So the count is too small.",
-        reading="As printed, with R as in (92) and Θ as in (106). It also fails, more cheaply, when M₀ = 0.",
+        "over unit balls however small ℛ₀ is, and the other norms sum to 2ℛ₀. So the count is too small "
+        "where ℛ₀ is small. For ℛ₀ ≥ 1/(L c₀) it holds, by another proof.",
+        reading="As printed, with R as in (92) and Θ as in (106). It also fails, more cheaply, when M₀ = 0. "
+        "The union is called disjoint, although every piece holds θ = 0. Nothing uses that.",
         repair="ornn.lemma-5.3.repaired",
-        conclusion="Survives with 1 + 4(ℛ₀ + L)/ρ for 3ℛ₀/ρ. Theorems 5.5 and 5.6 then follow in the same "
-        "form with other constants, and their printed constants are neither proved nor refuted.",
+        conclusion="Survives with 1 + 4(ℛ₀ + L)/ρ for 3ℛ₀/ρ, and as printed for ℛ₀ ≥ 1/(L c₀). The proof of "
+        "Theorem 5.5 (i) assumes ℒr,0 ≥ 1, and so has ℛ₀ ≥ 1.",
         major=True,
     ),
 )
@@ -193,6 +196,64 @@ eq_200 = Claim(
     expect="proved",
 )
 
+_spare = sympy.Symbol("T", positive=True)
+_SPARE = cover_slope / cover_slope_repaired
+_LEAST_SPARE = 2 * L * c0 * (radius + 2 * L)
+_BASES = 1 + 4 * (radius + L) / (mesh * _spare) <= 3 * radius / mesh
+_LARGE_CAP = {
+    "c0 is at least 1": c0 >= 1,
+    "ρ is below ℛ₀": mesh < radius,
+    "ℛ₀ is large": radius * L * c0 >= 1,
+}
+
+lemma_5_3_large_cap = Claim(
+    "ornn.lemma-5.3.large-cap",
+    _BASES.subs(_spare, _SPARE),
+    given=_LARGE_CAP,
+    title="The printed count holds for ℛ₀ ≥ 1/(L c0)",
+    text="The accuracy (200) is looser than that of ornn.lemma-5.3.accuracy by a factor T ≥ 2L c₀(ℛ₀ + 2L), "
+    "so a cover of radius ρT reaches it. The base 1 + 4(ℛ₀ + L)/(ρT) of the repaired count is then at most "
+    "the base 3ℛ₀/ρ of (199), and its exponent is below N₀n. In M₀, N₁ is capped at 8nL.",
+    source="Lemma 5.3, (199)",
+    uses=[
+        hint(_SPARE >= _LEAST_SPARE, c0 >= 1),
+        hint(_BASES, _spare >= _LEAST_SPARE, *_LARGE_CAP.values()).at({_spare: _SPARE}),
+    ],
+    rests_on=["ornn.lemma-5.3.repaired", "ornn.lemma-5.3.accuracy"],
+    expect="proved",
+)
+
+
+def _one_coordinate_at_a_time() -> Values:
+    start = (1, Rational(3, 4))
+    end = start[::-1]
+    ends = [ExactLayer(learned={"A0": [pair]}).regulariser for pair in (start, end)]
+    return {radius: max(ends), R: ExactLayer(learned={"A0": [(start[0], end[1])]}).regulariser}
+
+
+eq_202 = Claim(
+    "ornn.eq-202",
+    radius >= R,
+    title="The path from θ to its centre stays under the cap",
+    text="The proof moves from θ to its centre one coordinate at a time, (202). In (203) it takes every "
+    "point of that path to have ℛ ≤ ℛ₀.",
+    source="(202)-(203)",
+    quantities={R: "the regulariser at a point of the path", radius: "a cap that both ends meet"},
+    witness=Example(
+        "n = L = 1 and A0 = u·v, from (u, v) = (1, 3/4) to (3/4, 1). They are 1/2 apart, and ℛ₀ = 7/8. The "
+        "path passes (1, 1).",
+        _one_coordinate_at_a_time,
+    ),
+    expect="refuted",
+    finding=Finding(
+        Fault.PROOF_GAP,
+        "A path along the coordinates can leave the set ℛ ≤ ℛ₀.",
+        reading="The path (202), as printed.",
+        repair="ornn.lemma-5.3.accuracy",
+        conclusion="Survives: ℛ is convex, so the straight segment stays in the set.",
+    ),
+)
+
 eq_198 = Claim(
     "ornn.eq-198",
     (4 * n * L) ** N1_bound >= M0,
@@ -248,6 +309,6 @@ remark_13_repaired = Claim(
     "with the total depth L, and with each layer's regulariser counted as often as the layer is used.",
     source="Remark 13",
     quantities={**SHARED, R: "the regulariser, summed over all L uses of a layer"},
-    rests_on=["ornn.lemma-3.2.repaired"],
+    rests_on=["ornn.lemma-3.2"],
     expect="tested",
 )

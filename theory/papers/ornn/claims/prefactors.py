@@ -20,6 +20,7 @@ from theory.papers.ornn.constants import (
 from theory.papers.ornn.hints import hint, multiplied, scaled
 from theory.papers.ornn.setting import RANGES
 from theory.papers.ornn.symbols import L, c0, m, n
+from theory.papers.released import as_repair
 
 _sparse = 1 + radius ** Rational(3, 2) / sqrt(alpha)
 _scale = n ** Rational(3, 2) * L * c0 * (1 + m)
@@ -83,11 +84,11 @@ eq_224_constant = Claim(
     expect="proved",
 )
 
-eq_225_exponent = Claim(
-    "ornn.eq-225.exponent",
+eq_225_exponent_literal = Claim(
+    "ornn.eq-225.exponent.literal",
     N0_bound >= N0,
     given=RANGES,
-    title="The bound on N₀ in the exponent of (225)",
+    title="The bound on N₀, for every c0 ≥ 1",
     text="N₀ = N₁ + 2L + 1 is at most 2L c0^L (1 + ℛ₀^(3/2) α^(-1/2)) exp(2ℛ₀).",
     source="the display before (225)",
     witness={L: 1, c0: 1, radius: Rational(1, 10000), alpha: Rational(1, 2)},
@@ -96,20 +97,23 @@ eq_225_exponent = Claim(
         Fault.MISSING_HYPOTHESIS,
         "For c0 near 1 and small ℛ₀, the right side has no room for the 1 in 2L + 1.",
         reading="Every c0 ≥ 1, as (33) allows.",
-        repair="ornn.eq-225.exponent.repaired",
+        repair="ornn.eq-225.exponent",
         conclusion="Survives: (33) can hold on all of Θ only if c0 ≥ 2.",
     ),
 )
 
-eq_225_exponent_repaired = eq_225_exponent.replace(
-    id="ornn.eq-225.exponent.repaired",
+eq_225_exponent = eq_225_exponent_literal.replace(
+    id="ornn.eq-225.exponent",
     given={**RANGES, "c0 is at least 2": c0 >= 2},
-    title="The bound on N₀, for c0 ≥ 2",
-    text="The bound on N₀ holds for c0 ≥ 2.",
+    title="The bound on N₀ in the exponent of (225)",
+    text="N₀ ≤ 2L c₀^L (1 + ℛ₀^(3/2) α^(−1/2)) exp(2ℛ₀). Section 5 uses (33) on all of Θ, where each of a "
+    "layer's two biases can have norm 1, so c₀ ≥ 2.",
     witness=None,
     expect="proved",
     finding=None,
 )
+
+eq_225_exponent_repaired = as_repair(eq_225_exponent)
 
 eq_225_base = Claim(
     "ornn.eq-225.base",
@@ -122,8 +126,8 @@ eq_225_base = Claim(
     expect="proved",
 )
 
-eq_207 = Claim(
-    "ornn.eq-207",
+eq_207_literal = Claim(
+    "ornn.eq-207.literal",
     log_prefactor <= log_C1,
     given=RANGES,
     title="C₁ bounds the prefactor of (225)",
@@ -135,15 +139,17 @@ eq_207 = Claim(
         Fault.MISSING_HYPOTHESIS,
         "(225) grows like α^(-1/2) at fixed ℛ₀, and C₁ does not.",
         reading=UNSTATED,
-        repair="ornn.eq-207.repaired",
+        repair="ornn.eq-207",
         conclusion="Survives with max(1, ℒr,0) for ℒr,0 in (207).",
     ),
 )
 
-eq_207_repaired = eq_207.replace(
-    id="ornn.eq-207.repaired",
+eq_207 = eq_207_literal.replace(
+    id="ornn.eq-207",
     given=LARGE_BUDGET,
     title="C₁ bounds the prefactor of (225), for ℒr,0 ≥ 1",
+    text="The part of (225) that does not depend on δ is at most C₁ of (207), where ℒr,0 ≥ 1 as the proof "
+    "says. Both sides are logarithms.",
     uses=[eq_225_base, *_steps_to_207()],
     witness=None,
     rests_on=["ornn.eq-225.base"],
@@ -151,8 +157,10 @@ eq_207_repaired = eq_207.replace(
     finding=None,
 )
 
-eq_208 = Claim(
-    "ornn.eq-208",
+eq_207_repaired = as_repair(eq_207)
+
+eq_208_literal = Claim(
+    "ornn.eq-208.literal",
     n * N0_bound <= C2,
     given=RANGES,
     title="C₂ bounds the power of 1/δ in (225)",
@@ -164,20 +172,23 @@ eq_208 = Claim(
         Fault.MISSING_HYPOTHESIS,
         "The power in (225) grows like α^(-1/2) at fixed ℛ₀, and C₂ does not.",
         reading=UNSTATED,
-        repair="ornn.eq-208.repaired",
+        repair="ornn.eq-208",
         conclusion="Survives with max(1, ℒr,0) for ℒr,0 in (208).",
     ),
 )
 
-eq_208_repaired = eq_208.replace(
-    id="ornn.eq-208.repaired",
+eq_208 = eq_208_literal.replace(
+    id="ornn.eq-208",
     given=LARGE_BUDGET,
     title="C₂ bounds the power of 1/δ in (225), for ℒr,0 ≥ 1",
+    text="The power of 1/δ in (225) is at most C₂ of (208), where ℒr,0 ≥ 1 as the proof says.",
     uses=[_sparse_is_small, scaled(_sparse_is_small.statement, n * N0_bound / _sparse)],
     witness=None,
     expect="proved",
     finding=None,
 )
+
+eq_208_repaired = as_repair(eq_208)
 
 eq_210 = Claim(
     "ornn.eq-210",

@@ -118,6 +118,24 @@ eq_192 = Claim(
     ),
 )
 
+eq_192_constant = Claim(
+    "ornn.eq-192.constant",
+    c0 ** (L + 1) <= 2 * L * c0**L,
+    given={"c0 is at least 1": c0 >= 1},
+    title="Lemma 3.1 gives the factor 2L c0^L",
+    text="(192) and (203) cite Lemma 3.1 with the factor 2L c₀^L. The lemma states c₀^(L+1).",
+    source="(192), (203)",
+    witness={c0: 3, L: 1},
+    expect="refuted",
+    finding=Finding(
+        Fault.TYPO,
+        "The factor that Lemma 3.1 states is the larger one for c₀ > 2L.",
+        reading="Lemma 3.1 as stated.",
+        repair="ornn.eq-119",
+        conclusion="Survives: the proof of Lemma 3.1 reaches c₀^L in (119).",
+    ),
+)
+
 theorem_5_2 = Claim(
     "ornn.theorem-5.2",
     nonzero <= in_full(N1_bound),
@@ -135,7 +153,7 @@ theorem_5_2 = Claim(
         _unlucky_sample,
     ),
     trivial=factor_count,
-    rests_on=["ornn.lemma-3.1", "ornn.eq-187", "ornn.eq-190", "ornn.eq-192"],
+    rests_on=["ornn.lemma-3.1", "ornn.eq-187", "ornn.eq-190", "ornn.eq-192", "ornn.eq-192.constant"],
     expect="refuted",
     finding=Finding(
         Fault.MISSING_HYPOTHESIS,
@@ -148,7 +166,6 @@ theorem_5_2 = Claim(
         conclusion="Survives with the printed constant, for c0 ≥ 2, on every training set whose least "
         "regularised loss is at most ℒr,0. For the others the bound needs the training loss in it. A "
         "generalisation bound like Theorem 5.5 holds without sparsity.",
-        major=True,
     ),
 )
 

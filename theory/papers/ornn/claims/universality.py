@@ -156,11 +156,26 @@ remark_7_repaired = Claim(
     distance <= accuracy,
     title="Density in mean square",
     text="The networks (64) are dense among the continuous functions, and hence in L² of any finite measure "
-    "on the unit ball. The test approximates functions with jumps.",
+    "on the unit ball. The test approximates functions with jumps. Its networks hold their weights in fixed "
+    "matrices of any size, so it does not check the remark's bounded and learned weights.",
     source="Remark 7",
     quantities={distance: "the root mean square distance between the function and the network"},
     rests_on=[theorem_2_3.id, "ornn.remark-7.subspace.repaired"],
     expect="tested",
+)
+
+
+scale = sympy.Symbol("lambda", positive=True)
+_a, _b, _c = sympy.symbols("a b c", real=True)
+
+remark_7_scaling = Claim(
+    "ornn.remark-7.scaling",
+    Eq(scale * _b * Max(scale * _c + scale * _a * x, 0), scale**2 * _b * Max(_c + _a * x, 0)),
+    title="Scaling the coefficients by λ scales the network by λ²",
+    text="Multiply a, b and c in (62) by λ, and each neuron is multiplied by λ². With sums, that brings any "
+    "network (64) into the bounded parameter set of (107).",
+    source="Remark 7, before (71)",
+    expect="proved",
 )
 
 

@@ -145,7 +145,7 @@ section_7_2_window = Claim(
     witness=Example(f"{_UNIFORM}, cut off at s = 1/4.", _early_window),
     expect="refuted",
     finding=Finding(
-        Fault.TYPO,
+        Fault.QUESTION,
         "P_s keeps the first s units of time. Waves sent then have travelled as far as T, well past M(s).",
         reading="P_s acts on the source of (295) with no time reversal. The text examined ends just after "
         "P_s is defined, so this use of it is inferred.",
@@ -173,7 +173,7 @@ eq_283_norm = Claim(
     witness=Example(f"{_UNIFORM}; |X h|/|h| is a lower bound on the norm.", _gain),
     expect="refuted",
     finding=Finding(
-        Fault.MISSING_HYPOTHESIS,
+        Fault.QUESTION,
         "With c(0) = 1, X_c is ±I plus a Volterra operator, so its norm is at least 1 for every medium.",
         reading="X_c is fed to the network unscaled, in an orthonormal basis. The text examined ends inside "
         "section 7.2, and may rescale later.",

@@ -23,6 +23,7 @@ from theory.papers.regressors.quantities import (
     spectral,
 )
 from theory.papers.regressors.witnesses import learners
+from theory.papers.released import as_repair
 
 failure, single_failure = sympy.symbols("p p_1", nonnegative=True)
 anchor, diameter = sympy.symbols("l_0 D", nonnegative=True)
@@ -67,7 +68,7 @@ theorem_2_bounded_loss = Claim(
         "Lemma 1, repaired": dout <= P * dy,
         "both pairs lie in the sample space": (dx <= diameter) & (dy <= diameter),
     },
-    rests_on=["regressors.lemma-1.repaired"],
+    rests_on=["regressors.lemma-1"],
     expect="proved",
 )
 
@@ -84,16 +85,16 @@ theorem_2_epsilon = Claim(
         Fault.TYPO,
         "The factor ψ is missing. The sentence before it misplaces ψ inside the bracket, and swaps K and ε.",
         reading="As printed, with ψ > 1.",
-        repair="regressors.theorem-1.repaired",
+        repair="regressors.theorem-1",
         conclusion="Survives: the next display has the factor.",
     ),
 )
 
-theorem_2 = Claim(
-    "regressors.theorem-2",
+theorem_2_literal = Claim(
+    "regressors.theorem-2.literal",
     gap <= theorem_2_bound,
     given=CONFIDENCE,
-    title="The gap is at most (1 + P)ψ + C(D, m)",
+    title="Theorem 2 with the Jacobians at the training inputs",
     text="With probability 1 − ζ, the generalisation gap is at most (1 + ∏‖Jᵢ‖)ψ + C(D, m), where C has "
     "the covering number K = N(ψ/2; D, ρ). The paper does not say where the Jacobians are taken. Here it "
     "is at the training inputs.",
@@ -114,35 +115,37 @@ theorem_2 = Claim(
         "The first line needs the supremum of the Jacobians. A network that memorises its training set has "
         "zero Jacobian there and does not generalise.",
         reading="The Jacobians are taken at the training inputs, where a training penalty evaluates them.",
-        repair="regressors.theorem-2.repaired",
+        repair="regressors.theorem-2",
         conclusion="Survives with the supremum over the convex hull of Y. The two lines with weight norms "
         "hold as printed for slopes at most 1.",
     ),
 )
 
-theorem_2_repaired = Claim(
-    "regressors.theorem-2.repaired",
+theorem_2 = Claim(
+    "regressors.theorem-2",
     gap <= theorem_2_bound,
     given=CONFIDENCE,
-    title="Theorem 2 with the supremum of the Jacobians",
+    title="The gap is at most (1 + P)ψ + C(D, m)",
     text="With P the supremum of ∏‖Jᵢ‖ over the convex hull of Y, the unsquared loss, and ψ fixed before "
     "training, the gap is at most (1 + P)ψ + C(D, m) with probability 1 − ζ.",
     source="Theorem 2",
     quantities={**GENERALISATION, **ROBUSTNESS, **PAIR, **SUPREMUM},
     facts={**XU_MANNOR, **LOSS_FACTS, **CELL_FACTS},
     trivial=M,
-    rests_on=["regressors.theorem-1.repaired", theorem_2_constant.id, theorem_2_bounded_loss.id],
+    rests_on=["regressors.theorem-1", theorem_2_constant.id, theorem_2_bounded_loss.id, theorem_2_epsilon.id],
     expect="proved",
 )
 
-theorem_2_spectral = theorem_2_repaired.replace(
+theorem_2_repaired = as_repair(theorem_2)
+
+theorem_2_spectral = theorem_2.replace(
     id="regressors.theorem-2.spectral",
     statement=gap <= theorem_2_bound.subs(P, spectral),
     title="Theorem 2 with spectral norms",
     text="The second line of Theorem 2, with ∏‖Wᵢ‖, holds as printed for activations of slope at most 1.",
-    quantities={**theorem_2_repaired.quantities, spectral: "∏‖Wᵢ‖"},
-    facts={**theorem_2_repaired.facts, "the chain of norms, at every input": spectral >= P},
-    rests_on=[theorem_2_repaired.id, "regressors.norm-chain.spectral"],
+    quantities={**theorem_2.quantities, spectral: "∏‖Wᵢ‖"},
+    facts={**theorem_2.facts, "the chain of norms, at every input": spectral >= P},
+    rests_on=[theorem_2.id, "regressors.norm-chain.spectral"],
 )
 
 theorem_2_frobenius = theorem_2_spectral.replace(
@@ -172,6 +175,6 @@ theorem_2_grid = Claim(
         "union bound": failure <= G * single_failure,
         "the Bretagnolle-Huber-Carol inequality": single_failure <= _multinomial_tail(C_repaired),
     },
-    rests_on=[theorem_2_repaired.id],
+    rests_on=[theorem_2.id],
     expect="proved",
 )

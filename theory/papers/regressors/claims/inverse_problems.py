@@ -8,6 +8,7 @@ from theory.claim import Claim, Example, Fault, Finding, Values
 from theory.papers.regressors.constants import (
     L,
     M,
+    P,
     delta,
     eta,
     spread,
@@ -26,7 +27,9 @@ from theory.papers.regressors.quantities import (
     XU_MANNOR,
     dx,
     dy,
+    frobenius,
     gap,
+    spectral,
 )
 from theory.papers.regressors.witnesses import learners, metric_spaces
 from theory.papers.regressors.witnesses.exact_regressor import Number
@@ -158,11 +161,11 @@ lemma_2_counted = Claim(
     expect="tested",
 )
 
-theorem_3 = Claim(
-    "regressors.theorem-3",
+theorem_3_literal = Claim(
+    "regressors.theorem-3.literal",
     gap <= theorem_3_bound,
     given=CONFIDENCE,
-    title="The gap is at most (1 + P)(Lδ + 2η) + C(X, m)",
+    title="Theorem 3 with the Jacobians at the training inputs",
     text="With probability 1 − ζ, the gap in an inverse problem is at most (1 + ∏‖Jᵢ‖)(Lδ + 2η) + C(X, m), "
     "where C has the covering number K = N(δ/2; X, ℓ₂). The paper does not say where the Jacobians are "
     "taken. Here it is at the training inputs.",
@@ -177,10 +180,22 @@ theorem_3 = Claim(
         "The first line needs the supremum of the Jacobians, like Theorem 2. Its proof also uses Lemma 2, "
         "whose repair gives the printed form only for Lδ + 2η ≥ δ. The closing “for any ψ” should name δ.",
         reading="The Jacobians are taken at the training inputs.",
-        repair="regressors.theorem-3.repaired",
+        repair="regressors.theorem-3",
         conclusion="Survives with the supremum if Lδ + 2η ≥ δ, and so for every L ≥ 1. Otherwise a slightly "
         "larger bound holds, and the printed one is neither proved nor refuted.",
     ),
+)
+
+theorem_3 = theorem_3_literal.replace(
+    id="regressors.theorem-3",
+    title="The gap is at most (1 + P)(Lδ + 2η) + C(X, m)",
+    text="With probability 1 − ζ, GE(Ξ_S) ≤ (1 + ∏‖Jᵢ‖)(Lδ + 2η) + C(X, m), where C has the covering number "
+    "K = N(δ/2; X, ℓ₂) and ∏‖Jᵢ‖ is the constant P of Lemma 1. It is proved for Lδ + 2η ≥ δ, and so for "
+    "every L ≥ 1. For Lδ + 2η < δ it is open, since the printed proof needs Lemma 2 there.",
+    quantities={**GENERALISATION, **SUPREMUM},
+    witness=None,
+    finding=None,
+    expect="tested",
 )
 
 theorem_3_repaired = Claim(
@@ -195,13 +210,13 @@ theorem_3_repaired = Claim(
     quantities={**GENERALISATION, **ROBUSTNESS, **PAIR, **SUPREMUM},
     facts={**XU_MANNOR, **LOSS_FACTS, **_CELL},
     trivial=M,
-    rests_on=["regressors.lemma-1.repaired", "regressors.theorem-2.constant", lemma_2_spread.id],
+    rests_on=["regressors.lemma-1", "regressors.theorem-2.constant", lemma_2_spread.id],
     expect="proved",
 )
 
 theorem_3_large_spread = theorem_3_repaired.replace(
     id="regressors.theorem-3.large-spread",
-    statement=theorem_3.statement,
+    statement=theorem_3_literal.statement,
     given={**CONFIDENCE, "Lδ + 2η ≥ δ": spread >= delta},
     title="The printed bound, for Lδ + 2η ≥ δ",
     text="With the supremum of the Jacobians, the printed bound holds whenever Lδ + 2η ≥ δ, and so for all "
@@ -209,9 +224,27 @@ theorem_3_large_spread = theorem_3_repaired.replace(
     rests_on=[theorem_3_repaired.id],
 )
 
+theorem_3_spectral = theorem_3_large_spread.replace(
+    id="regressors.theorem-3.spectral",
+    statement=gap <= theorem_3_bound.subs(P, spectral),
+    title="Theorem 3 with spectral norms, for Lδ + 2η ≥ δ",
+    text="The second line of Theorem 3: GE(Ξ_S) ≤ (1 + ∏‖Wᵢ‖)(Lδ + 2η) + C(X, m).",
+    quantities={**theorem_3_repaired.quantities, spectral: "∏‖Wᵢ‖"},
+    facts={**theorem_3_repaired.facts, "the chain of norms, at every input": spectral >= P},
+)
+
+theorem_3_frobenius = theorem_3_spectral.replace(
+    id="regressors.theorem-3.frobenius",
+    statement=gap <= theorem_3_bound.subs(P, frobenius),
+    title="Theorem 3 with Frobenius norms, for Lδ + 2η ≥ δ",
+    text="The third line of Theorem 3: GE(Ξ_S) ≤ (1 + ∏‖Wᵢ‖_F)(Lδ + 2η) + C(X, m).",
+    quantities={**theorem_3_spectral.quantities, frobenius: "∏‖Wᵢ‖_F"},
+    facts={**theorem_3_spectral.facts, "the chain of norms, second link": spectral <= frobenius},
+)
+
 theorem_3_small_spread = Claim(
     "regressors.theorem-3.small-spread",
-    theorem_3.statement,
+    theorem_3_literal.statement,
     given={**CONFIDENCE, "Lδ + 2η < δ": spread < delta},
     title="The printed bound, for Lδ + 2η < δ",
     text="With the supremum of the Jacobians and a contracting forward map, the paper's proof does not "

@@ -6,6 +6,7 @@ from theory.claim import Claim, Example, Fault, Finding, Induction, Values
 from theory.papers.regressors.constants import P
 from theory.papers.regressors.quantities import PAIR, SUPREMUM, dout, dy
 from theory.papers.regressors.witnesses.exact_regressor import Regressor
+from theory.papers.released import as_repair
 
 d = sympy.Symbol("d", integer=True, nonnegative=True)
 slope = sympy.Symbol("s", nonnegative=True)
@@ -50,10 +51,10 @@ def _silu_layer() -> Values:
     return {jacobian_norm: output.diff(y).subs(y, 2), weight_norm: weight}
 
 
-layer_jacobian = Claim(
-    "regressors.layer-jacobian",
+layer_jacobian_literal = Claim(
+    "regressors.layer-jacobian.literal",
     jacobian_norm <= weight_norm,
-    title="A layer's Jacobian is at most its weight matrix",
+    title="‖J‖ ≤ ‖W‖ for any activation",
     text="For a layer φ(Wᵀy + b) with an element-wise activation φ, ‖J‖ ≤ ‖W‖ in the spectral norm.",
     source="Proof of Theorem 2",
     quantities=_LAYER,
@@ -65,13 +66,13 @@ layer_jacobian = Claim(
         Fault.MISSING_HYPOTHESIS,
         "The step needs an activation of slope at most 1. SiLU and GELU are steeper.",
         reading="Any element-wise activation is allowed in (4); ReLU and the sigmoid are given as examples.",
-        repair="regressors.layer-jacobian.repaired",
+        repair="regressors.layer-jacobian",
         conclusion="Survives for both activations that the paper names, and for tanh.",
     ),
 )
 
-layer_jacobian_repaired = Claim(
-    "regressors.layer-jacobian.repaired",
+layer_jacobian = Claim(
+    "regressors.layer-jacobian",
     jacobian_norm <= weight_norm,
     given={"the activation's slope is at most 1": slope <= 1},
     title="‖J‖ ≤ ‖W‖ for slopes at most 1",
@@ -82,6 +83,8 @@ layer_jacobian_repaired = Claim(
     facts={"J = diag(φ′) Wᵀ, and the norm is submultiplicative": jacobian_norm <= slope * weight_norm},
     expect="proved",
 )
+
+layer_jacobian_repaired = as_repair(layer_jacobian)
 
 layer_frobenius = Claim(
     "regressors.layer-frobenius",
@@ -129,7 +132,7 @@ norm_chain_spectral = _product_bound(
     "regressors.norm-chain.spectral",
     (jacobian_factor, jacobians),
     (spectral_factor, spectrals),
-    layer_jacobian_repaired.id,
+    layer_jacobian.id,
 ).replace(
     title="∏‖Jᵢ‖ ≤ ∏‖Wᵢ‖",
     text="For slopes at most 1, at every input and depth, the product of the layers' Jacobian norms is at "
@@ -158,10 +161,10 @@ def _flat_at_both_ends() -> Values:
     return {dout: abs(net(first) - net(second)), dy: abs(first - second), P: steeper}
 
 
-lemma_1 = Claim(
-    "regressors.lemma-1",
+lemma_1_literal = Claim(
+    "regressors.lemma-1.literal",
     dout <= P * dy,
-    title="The product of Jacobian norms is a Lipschitz constant",
+    title="Lemma 1 with the Jacobians at its two inputs",
     text="‖Ξ(y₁) − Ξ(y₂)‖ ≤ ∏‖Jᵢ‖ ‖y₁ − y₂‖. The paper does not say where the Jacobians are taken. Here the "
     "product is taken at y₁ or at y₂, whichever gives more.",
     source="Lemma 1",
@@ -176,17 +179,16 @@ lemma_1 = Claim(
         "their supremum over the convex hull of the input space Y: values at the data, or even on all of a "
         "non-convex Y, do not suffice.",
         reading="The product of the Jacobian norms is taken at one of the two inputs.",
-        repair="regressors.lemma-1.repaired",
+        repair="regressors.lemma-1",
         conclusion="Survives with the supremum, which is probably what was meant. Jacobians measured at data "
         "points are then a lower bound on the constant, and certify nothing.",
-        major=True,
     ),
 )
 
-lemma_1_repaired = Claim(
-    "regressors.lemma-1.repaired",
+lemma_1 = Claim(
+    "regressors.lemma-1",
     dout <= P * dy,
-    title="Lemma 1 with the supremum over the convex hull",
+    title="The product of Jacobian norms is a Lipschitz constant",
     text="With P the supremum of ∏‖Jᵢ(y)‖ over the convex hull of Y, the network is P-Lipschitz on Y. At the "
     "kink of a ReLU, either one-sided slope may stand for the derivative.",
     source="Lemma 1",
@@ -203,3 +205,5 @@ lemma_1_repaired = Claim(
     rests_on=[chain_rule.id],
     expect="proved",
 )
+
+lemma_1_repaired = as_repair(lemma_1)

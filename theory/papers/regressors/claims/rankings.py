@@ -67,13 +67,15 @@ table_2 = _ranking(
     source="Table 2 and section 6.3",
     expect="refuted",
     finding=Finding(
-        Fault.TYPO,
-        "In Table 2, the Parseval network has a smaller gap than WO. Either the sentence or an entry is "
-        "wrong.",
+        Fault.FALSE_RESULT,
+        "Section 6.3 says that the authors' weight orthogonalisation (WO) beats the other regularisers in "
+        "super-resolution. In their own Table 2, the Parseval network has the smaller gap. Either the "
+        "sentence or an entry is wrong.",
         reading="The others are all the other rows of Table 2.",
         repair="regressors.table-2.repaired",
         conclusion="WO's first place does not survive: Parseval is ahead of it in all three columns. The "
         "lead of the orthogonalising regularisers over weight decay does.",
+        major=True,
     ),
 )
 

@@ -6,6 +6,7 @@ import sympy
 
 from theory.claim import Claim, Example, Fault, Finding, Values
 from theory.papers.regressors.witnesses.exact_regressor import spectral_norm
+from theory.papers.released import as_repair
 
 h, w, stride = sympy.symbols("h w s", integer=True, positive=True)
 alpha = sympy.Symbol(r"\alpha", positive=True)
@@ -49,10 +50,10 @@ def _box_filter() -> Values:
     return {operator: spectral_norm(matrix), kernel: spectral_norm(weights.reshape(4, 1)), alpha: 1}
 
 
-convolution = Claim(
-    "regressors.convolution",
+convolution_literal = Claim(
+    "regressors.convolution.literal",
     operator <= sympy.sqrt(alpha) * kernel,
-    title="A convolution is √α‖W̃‖-Lipschitz for an arbitrary α",
+    title="A convolution is √α‖W̃‖-Lipschitz for every α",
     text="The Lipschitz constant of a convolutional layer is at most √α times the norm of its reshaped "
     "kernel, where the paper calls α an arbitrary constant.",
     source="Section 5.3",
@@ -64,14 +65,14 @@ convolution = Claim(
         "α must count the windows that share a pixel: h·w at stride 1. The reshape after (9) also has h × h "
         "where h × w is meant.",
         reading="“Arbitrary” means any positive α. If it means some suitable α, the statement is true.",
-        repair="regressors.convolution.repaired",
+        repair="regressors.convolution",
         conclusion="The penalty (9) survives, with α ≥ ⌈h/s⌉⌈w/s⌉. The paper does not report its own α.",
     ),
 )
 
-convolution_repaired = Claim(
-    "regressors.convolution.repaired",
-    convolution.statement,
+convolution = Claim(
+    "regressors.convolution",
+    convolution_literal.statement,
     given={"α counts the windows over a pixel": alpha >= least_alpha},
     title="The convolution bound with α = ⌈h/s⌉⌈w/s⌉",
     text="For an h × w kernel at stride s, with zero padding or none, the bound holds for α ≥ ⌈h/s⌉⌈w/s⌉. At "
@@ -89,3 +90,5 @@ convolution_repaired = Claim(
     },
     expect="proved",
 )
+
+convolution_repaired = as_repair(convolution)

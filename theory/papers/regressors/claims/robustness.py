@@ -17,6 +17,7 @@ from theory.papers.regressors.quantities import (
     epsilon,
 )
 from theory.papers.regressors.witnesses import learners
+from theory.papers.released import as_repair
 
 loss_1, loss_2 = sympy.symbols("l_1 l_2", nonnegative=True)
 residuals = sympy.Symbol(r"\Delta_r", nonnegative=True)
@@ -42,10 +43,10 @@ eq_10 = Claim(
     expect="proved",
 )
 
-theorem_1 = Claim(
-    "regressors.theorem-1",
+theorem_1_literal = Claim(
+    "regressors.theorem-1.literal",
     epsilon <= robustness,
-    title="The network is (N(ψ/2), (1 + P)ψ)-robust",
+    title="Theorem 1 with the Jacobians at the training inputs",
     text="Within each cell of a ψ/2-cover of the sample space, the loss differs from that of a training "
     "pair by at most (1 + ∏‖Jᵢ‖)ψ. The paper does not say where the Jacobians are taken. Here it is at the "
     "training inputs.",
@@ -59,23 +60,25 @@ theorem_1 = Claim(
         "As in Lemma 1, the Jacobians need a supremum: a network can be flat at every training input and "
         "steep between them.",
         reading="The Jacobians are taken at the training inputs, and the partition is fixed before training.",
-        repair="regressors.theorem-1.repaired",
+        repair="regressors.theorem-1",
         conclusion="Survives with the supremum over the convex hull of Y.",
     ),
 )
 
-theorem_1_repaired = Claim(
-    "regressors.theorem-1.repaired",
+theorem_1 = Claim(
+    "regressors.theorem-1",
     epsilon <= robustness,
-    title="Theorem 1 with the supremum of the Jacobians",
+    title="The network is (N(ψ/2), (1 + P)ψ)-robust",
     text="With P the supremum of ∏‖Jᵢ‖ over the convex hull of Y, and the unsquared loss, the cells of a "
     "ψ/2-cover make the network robust with ε = (1 + P)ψ. A measured ε is a lower bound on the true one.",
     source="Theorem 1",
     quantities={**ROBUSTNESS, **PAIR, **SUPREMUM},
     facts={**LOSS_FACTS, **CELL_FACTS},
-    rests_on=["regressors.lemma-1.repaired"],
+    rests_on=["regressors.lemma-1"],
     expect="proved",
 )
+
+theorem_1_repaired = as_repair(theorem_1)
 
 theorem_1_squared_loss = Claim(
     "regressors.theorem-1.squared-loss",
@@ -87,7 +90,7 @@ theorem_1_squared_loss = Claim(
     witness=learners.zero_network_squared,
     expect="refuted",
     finding=Finding(
-        Fault.MISSING_HYPOTHESIS,
+        Fault.QUESTION,
         "The theorems need the unsquared norm as the loss. Only (10), in the appendix, says so, and the "
         "losses of Table 2 match its PSNR as mean squared errors.",
         reading="The ℓ₂-loss is the squared error. The proof itself uses the unsquared one.",
@@ -104,6 +107,6 @@ theorem_1_squared_loss_repaired = Claim(
     source="Theorem 1",
     quantities={**_LOSSES, **_RESIDUALS, **PAIR, **SUPREMUM, M: "the largest unsquared loss"},
     facts={**_STEPS, **CELL_FACTS, "M bounds both losses": (loss_1 <= M) & (loss_2 <= M)},
-    rests_on=["regressors.lemma-1.repaired"],
+    rests_on=["regressors.lemma-1"],
     expect="proved",
 )
