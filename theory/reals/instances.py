@@ -39,7 +39,7 @@ def lifted(point: Point, grounding: Grounding, letters: Mapping[Variable, Letter
         else:
             values_at = [variable.func(*variable.args[:-1], at) for at in outcomes]
             witness[written(variable)] = sympy.Tuple(
-                *(written(values.get(entry, value)) for entry in entries)
+                *(written(values.get(entry, value)) for entry in values_at)
             )
     for symbol, letter in letters.items():
         sized = terms.substitute(letter, grounding.shape)
