@@ -7,7 +7,7 @@ from pathlib import Path
 from lemmacheck.figures import embed
 from lemmacheck.file_names import FileNames
 from lemmacheck.markdown import Markdown, render, text
-from numerics.exhibits import Exhibit
+from numerics.exhibits import Exhibit, Plot, Table
 from numerics.experiments.report import Report
 from numerics.experiments.setup import Setup, versions
 from numerics.experiments.storage import plain
@@ -20,6 +20,8 @@ _WORDS_IN_A_NAME = 6
 def write(report: Report, name: str, setup: Setup, out: Path) -> None:
     """Write the files of the experiment `name` in the folder `out`."""
     names = FileNames("figure")
+    plots = [block for section in report.sections for block in section.blocks if isinstance(block, Plot)]
+    legend = list(dict.fromkeys(series.label for plot in plots for series in plot.series))
 
     def shown(block: str | list[str] | Exhibit) -> Markdown:
         if isinstance(block, str):
@@ -27,7 +29,8 @@ def write(report: Report, name: str, setup: Setup, out: Path) -> None:
         if isinstance(block, list):
             return Markdown("\n".join(f"- {text(item)}" for item in block))
         words = re.findall("[a-z0-9]+", block.title.lower())
-        return embed(block, out, names.new(" ".join(words[:_WORDS_IN_A_NAME])))
+        file_name = "" if isinstance(block, Table) else names.new(" ".join(words[:_WORDS_IN_A_NAME]))
+        return embed(block, out, file_name, legend)
 
     record = plain(
         {

@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +30,10 @@ _TITLE_INCHES = 0.4
 _MOST_MARKERS = 15  # more would hide the line that they are on
 _LINES = {"line": "-", "dashed": "--", "points": "none"}
 _MARKERS = "os^Dv<>Ph*"
+_COLOURS = (*(f"C{index}" for index in range(10)), "black", "navy", "gold", "darkred", "teal", "lime")
 
 
-def draw(exhibit: Plot | Picture) -> Figure:
+def draw(exhibit: Plot | Picture, *, legend: Sequence[str] = ()) -> Figure:
     """The exhibit as a matplotlib figure. Labels are drawn as they are typed.
 
     >>> from numerics.exhibits import Series
@@ -40,12 +42,13 @@ def draw(exhibit: Plot | Picture) -> Figure:
 
     Args:
         exhibit: a plot or a picture, such as one of an outcome's `exhibits`.
+        legend: the labels of a family of plots. A series has one colour and marker in all that are given it.
     """
     with matplotlib.rc_context(_STYLE):
-        return _plot(exhibit) if isinstance(exhibit, Plot) else _picture(exhibit)
+        return _plot(exhibit, legend) if isinstance(exhibit, Plot) else _picture(exhibit)
 
 
-def embed(exhibit: Exhibit, folder: Path, name: str) -> Markdown:
+def embed(exhibit: Exhibit, folder: Path, name: str, legend: Sequence[str] = ()) -> Markdown:
     """Markdown that shows the exhibit on a page in `folder`; a figure goes to `figures/<name>.png` there."""
     if isinstance(exhibit, Table):
         title = text(exhibit.title)
@@ -54,24 +57,27 @@ def embed(exhibit: Exhibit, folder: Path, name: str) -> Markdown:
     else:
         image = io.BytesIO()
         with matplotlib.rc_context(_STYLE):  # tick labels are made only now
-            draw(exhibit).savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
+            figure = draw(exhibit, legend=legend)
+            figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
         write_atomically(folder / "figures" / f"{name}.png", image.getvalue())
         shown = f"![{text(exhibit.title)}](figures/{name}.png)"
     return Markdown(f"{shown}\n\n{text(exhibit.caption)}".strip())
 
 
-def _plot(plot: Plot) -> Figure:
+def _plot(plot: Plot, legend: Sequence[str]) -> Figure:
     figure = Figure(figsize=_PLOT_INCHES, layout="constrained")
     axes = figure.add_subplot()
     handles: list[Any] = []
     labels = []
-    for index, series in enumerate(plot.series):
+    for position, series in enumerate(plot.series):
+        index = legend.index(series.label) if series.label in legend else len(legend) + position
         marked = series.style == "points" or (series.style == "line" and len(series.x) <= _MOST_MARKERS)
         drawn = axes.errorbar(
             series.x,
             series.y,
             yerr=series.error,
             label=series.label,
+            color=_COLOURS[index % len(_COLOURS)],
             linestyle=_LINES[series.style],
             marker=_MARKERS[index % len(_MARKERS)] if marked else "",
             markersize=4,

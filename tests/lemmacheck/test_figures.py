@@ -21,3 +21,18 @@ def test_no_label_is_read_as_tex_whatever_the_users_settings(tmp_path):
 
 def test_a_table_without_a_title_gets_no_rule(tmp_path):
     assert embed(Table("", ["a"], [[1]]), tmp_path, "unused").startswith("| a |")
+
+
+def test_a_label_keeps_its_colour_in_every_plot_of_a_family():
+    legend = [f"method {number}" for number in range(12)]
+
+    def colours(labels):
+        plot = Plot("t", "x", "y", [Series(label, [1], [1]) for label in labels])
+        lines = draw(plot, legend=legend).axes[0].lines
+        return {
+            label: matplotlib.colors.to_hex(line.get_color())
+            for label, line in zip(labels, lines, strict=True)
+        }
+
+    assert len(set(colours(legend).values())) == 12
+    assert colours(legend[:3:-2]).items() <= colours(legend).items()
