@@ -23,8 +23,34 @@ class Interval:
         quantile = scipy.special.stdtrit(len(sample) - 1, 0.975)
         return cls(float(sample.mean()), float(quantile * sample.std(ddof=1) / math.sqrt(len(sample))))
 
+    @property
+    def positive(self) -> bool:
+        """Whether the whole interval lies above 0."""
+        return self.mean > self.half_width
+
+    @property
+    def negative(self) -> bool:
+        return self.mean < -self.half_width
+
+    def scaled(self, factor: float) -> "Interval":
+        return Interval(factor * self.mean, factor * self.half_width)
+
     def in_percent(self) -> "Interval":
-        return Interval(100 * self.mean, 100 * self.half_width)
+        return self.scaled(100)
+
+    def __abs__(self) -> "Interval":
+        return Interval(abs(self.mean), self.half_width)
+
+    def __format__(self, spec: str) -> str:
+        """
+        >>> f"{Interval(0.25, 0.5):.0%} and {Interval(0.25, math.nan):.1%}"
+        '25% ± 50% and 25.0%'
+        """
+        if not spec:
+            return str(self)
+        return format(self.mean, spec) + (
+            "" if math.isnan(self.half_width) else f" ± {self.half_width:{spec}}"
+        )
 
     def __str__(self) -> str:
         if not math.isfinite(self.mean):

@@ -17,6 +17,11 @@ from numerics.files import write_atomically
 FORMAT = 1
 
 
+def added(default: Any) -> Any:
+    """A field that a config has gained. At its default it is not stored, so earlier runs keep their keys."""
+    return dataclasses.field(default=default, metadata={"added": True})
+
+
 def plain(value: Any) -> Any:
     """`value` as JSON will give it back: dataclasses as dictionaries, tuples and arrays as lists."""
     return json.loads(json.dumps(value, default=_unwrap))
@@ -24,7 +29,11 @@ def plain(value: Any) -> Any:
 
 def _unwrap(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return {
+            field.name: getattr(value, field.name)
+            for field in dataclasses.fields(value)
+            if not (field.metadata.get("added") and getattr(value, field.name) == field.default)
+        }
     if isinstance(value, torch.Tensor | np.ndarray | np.generic):
         return value.tolist()
     raise TypeError(f"a {type(value).__name__} cannot be stored; use numbers, text, lists and dataclasses")

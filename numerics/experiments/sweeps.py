@@ -3,7 +3,7 @@
 import hashlib
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -15,13 +15,13 @@ from torch import Tensor
 
 from numerics.experiments import progress, storage
 from numerics.experiments.setup import Setup, versions
-from numerics.experiments.training import Diverged, Run
+from numerics.experiments.training import Diverged, TrainingRun
 from numerics.files import write_atomically
 from numerics.repeatable import one_thread as one_thread  # still importable from here
 from numerics.repeatable import repeatable as _reproducible
 
 Config = TypeVar("Config")
-Function = Callable[[Config, Any, Run], Mapping[str, Any]]
+Function = Callable[[Config, Any, TrainingRun], Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class StoredRun(Generic[Config]):
     path: Path
 
     def tensors(self) -> dict[str, Tensor]:
-        """What the run gave to `Run.keep`."""
+        """What the run gave to `TrainingRun.keep`."""
         return storage.load_tensors(self.path)
 
 
@@ -94,6 +94,13 @@ def sweep(
     ]
 
 
+def require_finished(runs: Iterable[StoredRun[Any]]) -> None:
+    """For a study that has no use for a run that diverged."""
+    for run in runs:
+        if run.diverged:
+            raise ValueError(f"the run {run.config} diverged: {run.diverged}; try another --seed")
+
+
 def fingerprint(data: Any) -> str:
     """A digest of arrays, tensors and plain values, nested in lists, dictionaries and dataclasses."""
 
@@ -120,12 +127,14 @@ class _Job:
         self.key = f"{common['function'].strip('_')}-{fingerprint(self.identity)}"
         self.path = setup.store.absolute() / f"{self.key}.safetensors"
 
-    def run(self) -> Run:
+    def run(self) -> TrainingRun:
         tensors = self.parent.tensors() if self.parent else {}
-        return Run(self.key, self.path.parent, torch.device(self.setup.device), tensors)
+        return TrainingRun(self.key, self.path.parent, torch.device(self.setup.device), tensors)
 
 
-def _execute(function: Function[Config], config: Config, data: Any, run: Run, seed: int) -> tuple[Run, dict]:
+def _execute(
+    function: Function[Config], config: Config, data: Any, run: TrainingRun, seed: int
+) -> tuple[TrainingRun, dict]:
     """Runs on a worker, which need not see the caller's disk: the caller stores the result."""
     run.on_step = progress.step
     with _reproducible(seed, run.device):

@@ -1,8 +1,10 @@
 """One run of a sweep, and its training loop, which can be killed at any moment and resumed."""
 
+import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,7 +25,7 @@ class Diverged(ArithmeticError):
 
 
 @dataclass
-class Run:
+class TrainingRun:
     """What a sweep hands to the function that it runs. `parent` holds the tensors of an earlier run."""
 
     key: str
@@ -77,17 +79,18 @@ class Run:
             self.on_step(done, steps)
 
         try:
-            descend(
-                optimiser,
-                loss,
-                steps=steps,
-                start=start,
-                draw=draw,
-                rate=rate,
-                clip=clip,
-                after_step=finish_step,
-                captured=captured,
-            )
+            with _without_subnormals():
+                descend(
+                    optimiser,
+                    loss,
+                    steps=steps,
+                    start=start,
+                    draw=draw,
+                    rate=rate,
+                    clip=clip,
+                    after_step=finish_step,
+                    captured=captured,
+                )
         except LossNotFinite as error:
             raise Diverged(f"the loss is {error.loss} at step {error.step + 1}") from error
         except torch.linalg.LinAlgError as error:
@@ -102,6 +105,17 @@ class Run:
             path.unlink(missing_ok=True)
 
 
+@contextmanager
+def _without_subnormals() -> Iterator[None]:
+    """Weight decay takes unused weights there, where a CPU is five times slower. Certificates need them."""
+    flushed = sys.float_info.min / 2 == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(flushed)
+
+
 def _evaluated(model: nn.Module, monitor: Callable[[], Mapping[str, float]]) -> dict[str, float]:
     model.eval()
     with torch.no_grad():
@@ -111,7 +125,9 @@ def _evaluated(model: nn.Module, monitor: Callable[[], Mapping[str, float]]) -> 
 
 
 class _Checkpoint:
-    def __init__(self, path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, run: Run) -> None:
+    def __init__(
+        self, path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, run: TrainingRun
+    ) -> None:
         self.path = path
         self.model = model
         self.optimiser = optimiser

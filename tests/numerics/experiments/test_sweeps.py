@@ -126,7 +126,7 @@ def test_files_of_format_1_still_open(tmp_path):
     assert storage.load_tensors(fixtures / "run.safetensors")["weight"].item() == 1.5
     # Two steps of SGD on the loss w, at rate 1 and momentum 1/2, left w = -2.5 and a velocity of 1.5.
     (tmp_path / "key.1.checkpoint").write_bytes((fixtures / "key.1.checkpoint").read_bytes())
-    model, run = torch.nn.Linear(1, 1, bias=False), training.Run("key", tmp_path, torch.device("cpu"))
+    model, run = torch.nn.Linear(1, 1, bias=False), training.TrainingRun("key", tmp_path, torch.device("cpu"))
     run.fit(model, torch.optim.SGD(model.parameters(), 1, 0.5), lambda step: model.weight.sum(), steps=3)
     assert model.weight.item() == -4.25
 
@@ -158,3 +158,11 @@ def test_the_device_is_tried_where_the_runs_take_place(tmp_path, monkeypatch):
         assert Setup(store=tmp_path, device="cpu:0").device == "cpu:0"
         with pytest.raises(ValueError, match="'cuda:99' cannot be used"):
             Setup(store=tmp_path, device="cuda:99")
+
+
+def test_training_flushes_subnormal_numbers_and_nothing_after_it_does(tmp_path):
+    model, seen = torch.nn.Linear(1, 1), []
+    run = training.TrainingRun("key", tmp_path, torch.device("cpu"))
+    optimiser = torch.optim.SGD(model.parameters(), 1)
+    run.fit(model, optimiser, lambda step: seen.append(sys.float_info.min / 2) or model.bias.sum(), steps=1)
+    assert seen == [0] and sys.float_info.min / 2 > 0
