@@ -97,8 +97,8 @@ def read(path: Path, *, prefer: Collection[str] = (), smallest: int = 1) -> Spli
     rest = {name: picture for name, for_testing, picture in found.values() if not for_testing}
     test = {name: picture for name, for_testing, picture in found.values() if for_testing}
     if not (rest and test):
-        rest, test = _set_aside(rest | test, _TEST_ONE_IN)
-    training, validation = _set_aside(rest, _VALIDATION_ONE_IN)
+        rest, test = set_aside(rest | test, _TEST_ONE_IN)
+    training, validation = set_aside(rest, _VALIDATION_ONE_IN)
     if not training:
         raise ValueError(
             f"{path} holds too few different pictures ({len(found)}); "
@@ -131,7 +131,7 @@ def _folders(name: Path) -> set[str]:
     return {part.lower() for part in name.parts[:-1]}
 
 
-def _set_aside(pictures: Pictures, one_in: int) -> tuple[Pictures, Pictures]:
+def set_aside(pictures: Pictures, one_in: int) -> tuple[Pictures, Pictures]:
     """The same split for every seed, so that seeds differ in training alone."""
     order = np.random.default_rng(0).permutation(len(pictures))
     chosen = set(order[: max(1, len(pictures) // one_in)].tolist())

@@ -1,6 +1,5 @@
-"""The sections of a report on Lipschitz constants, and on what can be certified of each network."""
+"""The parts of a report on Lipschitz constants, and on what can be certified of each network."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,25 +7,22 @@ import numpy as np
 
 from numerics.exhibits import Plot, Series, Table
 from numerics.experiments.comparison.measures import JACOBIAN_INPUTS
-from numerics.experiments.comparison.protocol import Comparison, TrainedNetwork
+from numerics.experiments.comparison.protocol import LINEAR, TrainedNetwork
 from numerics.experiments.comparison.study import Study
 from numerics.experiments.comparison.task import nearest_distance
-from numerics.experiments.comparison.trials import OURS
+from numerics.experiments.comparison.trials import OURS, SKIP
 from numerics.experiments.report import Section
 from numerics.lipschitz_bounds.bracket import rounded_down, rounded_up
 
 _ALLOWANCES = (0.02, 0.05, 0.1, 0.25)
 """How much more test loss than the least is accepted for a better certificate."""
+_PRODUCTS = ("spectral", "frobenius")
 
 
-def sections(study: Study) -> list[Section]:
-    comparison = study.comparison
-    if not comparison.networks:
-        return []
-    return [
-        Section("Certificates", [_vacuity(study), _gap_plot(comparison), _every_network(study)]),
-        Section("The best certificate at equal test loss", _frontier(comparison)),
-    ]
+def section(study: Study, heading: str = "Certificates") -> Section:
+    if not study.comparison.networks:
+        return Section(heading, ["Every run diverged."])
+    return Section(heading, [_vacuity(study), _gap_plot(study), *_frontier(study)])
 
 
 def _vacuity(study: Study) -> str:
@@ -45,27 +41,25 @@ def _vacuity(study: Study) -> str:
     )
 
 
-def _every_network(study: Study) -> Table:
+def table(study: Study) -> Table:
     comparison = study.comparison
+    bounds = {id(each): bound for each, bound in zip(comparison.networks, study.covering_bounds, strict=True)}
     rows: list[tuple[Any, ...]] = [
         (
             network.trial.method,
-            _beta_label(comparison, network),
-            network.trial.seed,
             rounded_down(network.norms["lower"], 4),
             rounded_up(network.norms["upper"], 4),
-            network.norms["jacobians"],
-            *(rounded_up(network.norms[name], 4) for name in ("spectral", "frobenius")),
-            rounded_up(bound.gap, 4),
+            network.norms.get("jacobians", ""),
+            *(rounded_up(network.norms[name], 4) if name in network.norms else "" for name in _PRODUCTS),
+            rounded_up(bounds[id(network)].gap, 4),
             float(network.score.test.mean()),
             rounded_up(network.score.certificate, 4),
         )
-        for network, bound in zip(comparison.networks, study.covering_bounds, strict=True)
+        for network in comparison.firsts()
     ]
-    rows.sort(key=lambda row: comparison.methods.index(row[0]))
-    header = ("method", "β", "seed", "Lipschitz: lower", "upper", "Π‖J‖", "Π‖W‖", "Π‖W‖ Frobenius")
+    header = ("method", "Lipschitz: lower", "upper", "Π‖J‖", "Π‖W‖", "Π‖W‖ Frobenius")
     return Table(
-        "Every trained network",
+        "Bounds at the chosen β and the first seed",
         (*header, "covering bound", "test loss", "held-out certificate"),
         rows,
         f"Π‖J‖ is the largest product of layer Jacobian norms at {JACOBIAN_INPUTS} training inputs, from "
@@ -73,13 +67,9 @@ def _every_network(study: Study) -> Table:
         "a convolution taken as an operator on the patch. The covering bound is Theorem 3, repaired, for "
         "the gap in l2 error. The held-out certificate is an upper bound on a new picture's expected loss. "
         "Each holds for one network with probability 95%, if examples (covering) or test pictures "
-        "(held-out) are independent draws from one distribution; overlapping patches are not.",
+        "(held-out) are independent draws from one distribution; overlapping patches are not. "
+        "results.json has these figures for every network.",
     )
-
-
-def _beta_label(comparison: Comparison, network: TrainedNetwork) -> str:
-    trial = network.trial
-    return f"{trial.beta:g} (chosen)" if comparison.betas[trial.method] == trial.beta else f"{trial.beta:g}"
 
 
 def _by_method(networks: Sequence[TrainedNetwork]) -> dict[str, list[TrainedNetwork]]:
@@ -87,24 +77,26 @@ def _by_method(networks: Sequence[TrainedNetwork]) -> dict[str, list[TrainedNetw
     return {method: [each for each in networks if each.trial.method == method] for method in methods}
 
 
-def _gap_plot(comparison: Comparison) -> Plot:
+def _gap_plot(study: Study) -> Plot:
+    comparison = study.comparison
     series = [
         Series(
             method, [net.norms["upper"] for net in networks], [net.score.gap for net in networks], "points"
         )
         for method, networks in _by_method(comparison.networks).items()
     ]
-    points = [(math.log1p(net.norms["upper"]), net.score.gap) for net in comparison.networks]
-    with np.errstate(invalid="ignore"):
-        correlation = np.corrcoef(np.transpose(points))[0, 1] if len(points) > 2 else math.nan
+    linear = Series(LINEAR, [study.linear_lipschitz], [comparison.baseline_scores[LINEAR].gap], "points")
+    gaps = [network.score.gap for network in comparison.networks]
+    error = np.median([network.score.gap_error for network in comparison.networks])
     return Plot(
         "Gap against Lipschitz constant",
         "upper bound on the Lipschitz constant",
         "test loss minus training loss",
-        series,
+        [*series, linear],
         log_x=True,
-        caption="One point for each trained network, at every β. The correlation of the gap with "
-        f"log(1 + bound) is {correlation:.2f}.",
+        caption=f"One point for each trained network, at every β. The gaps span {np.ptp(gaps):.2g}, and the "
+        f"choice of pictures gives each a standard error of about {error:.2g}. The networks share their "
+        "pictures and seeds, so the points are not independent.",
     )
 
 
@@ -118,8 +110,12 @@ def _least_bounds(tuned: dict[str, list[TrainedNetwork]], limit: float) -> dict[
     return least
 
 
-def _frontier(comparison: Comparison) -> list[str | Table | Plot]:
+def _frontier(study: Study) -> list[str | Table | Plot]:
+    comparison = study.comparison
     firsts = [each for each in comparison.networks if each.outcome in comparison.tuning]
+    firsts = [each for each in firsts if each.trial.method != SKIP]
+    if not firsts:
+        return []
     tuned = _by_method(firsts)
     least = min(each.score.test.mean() for each in firsts)
     limits = [least * (1 + allowance) for allowance in _ALLOWANCES]
@@ -138,11 +134,12 @@ def _frontier(comparison: Comparison) -> list[str | Table | Plot]:
         )
         for method, networks in tuned.items()
     ]
+    linear = float(comparison.baseline_scores[LINEAR].test.mean())
+    series.append(Series(LINEAR, [linear], [study.linear_lipschitz], "points"))
     return [
-        "The Lipschitz-bound penalty is not in the paper: it is β log(1 + K), for a differentiable upper "
-        f"bound K on the Lipschitz constant. It gives the least certified bound at {winners.count(OURS)} of "
-        f"the {len(limits)} limits on test loss below. Each method has the same number of tries, at one "
-        "seed.",
+        f"Among the regularisers, the Lipschitz-bound penalty gives the least certified bound at "
+        f"{winners.count(OURS)} of the {len(limits)} limits on test loss below. Each has the same number of "
+        "tries, at one seed.",
         Table(
             "The least certified Lipschitz bound within a limit on test loss",
             ("method", *header),

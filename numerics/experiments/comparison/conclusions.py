@@ -51,10 +51,8 @@ def difference(comparison: Comparison, measure: Measure, one: str, other: str) -
 
     The half-widths due to seeds, to test pictures and to training pictures are added in quadrature.
     """
-    rivals = {network.trial.seed: network.score for network in comparison.chosen(other)}
-    pairs = [
-        (net.score, rivals[net.trial.seed]) for net in comparison.chosen(one) if net.trial.seed in rivals
-    ]
+    rivals = comparison.scores(other)
+    pairs = [(score, rivals[seed]) for seed, score in comparison.scores(one).items() if seed in rivals]
     if not pairs:
         return Interval(math.nan, math.nan)
     test = []
@@ -77,8 +75,8 @@ def judge(comparison: Comparison, conclusion: Conclusion) -> tuple[Replication, 
     found = {pair: difference(comparison, conclusion.measure, *pair) for pair in conclusion.pairs}
     if any(math.isnan(each.half_width) for each in found.values()):
         return Replication.UNDECIDED, "too few pictures, or too few runs that did not diverge"
-    against = [pair for pair, each in found.items() if each.mean > each.half_width]
-    favourable = sum(each.mean < -each.half_width for each in found.values())
+    against = [pair for pair, each in found.items() if each.positive]
+    favourable = sum(each.negative for each in found.values())
     worst = max(against or found, key=lambda pair: found[pair].mean + found[pair].half_width)
     if against:
         verdict = Replication.CONTRADICTED

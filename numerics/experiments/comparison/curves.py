@@ -1,23 +1,36 @@
-"""The section of a report on training itself: the choice of beta, learning curves and singular values."""
+"""The parts of a report on training itself: the choice of beta, learning curves and singular values."""
+
+from typing import Any
 
 import torch
 
 from nets.regularisers.layers import layers_of, matrices
 from numerics.exhibits import Plot, Series, Table
-from numerics.experiments.comparison.protocol import Comparison
+from numerics.experiments.comparison.protocol import LINEAR, Comparison
+from numerics.experiments.comparison.takeaways import longer
+from numerics.experiments.comparison.trials import SKIP
 from numerics.experiments.report import Section
 
+_FLAT_FROM = 0.8
+"""The share of the steps after which a validation curve should be flat."""
 
-def section(comparison: Comparison, *, layer: int) -> Section:
-    """`layer` is the index of the layer whose singular values are drawn."""
+
+def section(comparison: Comparison, heading: str = "Training") -> Section:
     if not comparison.betas:
-        return Section("Training", [_tuning(comparison)])
-    plots = [_learning(comparison, part) for part in ("training", "validation")]
-    plots.append(_singular_values(comparison, layer))
-    return Section("Training", [_tuning(comparison), *plots])
+        return Section(heading, ["Every run diverged."])
+    return Section(heading, [_convergence(comparison), _learning(comparison), _singular_values(comparison)])
 
 
-def _tuning(comparison: Comparison) -> Table:
+def _convergence(comparison: Comparison) -> str:
+    curves = [network.outcome.values["curve"]["validation"] for network in comparison.firsts()]
+    fall = max(1 - curve[-1] / curve[int(_FLAT_FROM * (len(curve) - 1))] for curve in curves)
+    return (
+        f"Over the last {1 - _FLAT_FROM:.0%} of the steps, no validation curve below falls by more than "
+        f"{max(fall, 0):.1%}. But a falling learning rate flattens any curve. {longer(comparison).text}"
+    )
+
+
+def tuning(comparison: Comparison) -> Table:
     rows = []
     for method, grid in comparison.design.grids.items():
         cells = [
@@ -32,26 +45,35 @@ def _tuning(comparison: Comparison) -> Table:
     return Table("Validation loss for each β", ("method", *tries, "chosen"), rows)
 
 
-def _learning(comparison: Comparison, part: str) -> Plot:
+def _learning(comparison: Comparison) -> Plot:
+    task = comparison.task
+    monitored = task.validation.thinned(comparison.design.recipe.monitored)
     curves = {network.trial.method: network.outcome.values["curve"] for network in comparison.firsts()}
+    series = [Series(method, curve["step"], curve["validation"]) for method, curve in curves.items()]
+    linear = task.losses(comparison.baselines[LINEAR], monitored).mean()
+    steps = series[0].x
     return Plot(
-        f"Learning curves: {part}",
+        "Learning curves",
         "step",
-        f"{part} loss, without the penalty",
-        [Series(method, curve["step"], curve[part]) for method, curve in curves.items()],
+        "validation loss",
+        [*series, Series(LINEAR, steps, [linear] * len(steps), "dashed")],
         log_y=True,
-        caption=f"At the chosen β and first seed, on up to {comparison.design.recipe.monitored} examples.",
+        caption=f"At the chosen β and the first seed, on {len(monitored):,} examples.",
     )
 
 
-def _singular_values(comparison: Comparison, layer: int) -> Plot:
+def _singular_values(comparison: Comparison) -> Plot:
+    models: dict[str, Any] = {network.trial.method: network.model() for network in comparison.firsts()}
+    models.pop(SKIP, None)
+    models[LINEAR] = comparison.baselines[LINEAR]
     series = []
-    for network in comparison.firsts():
-        (weight,) = matrices(layers_of(network.model())[layer])
+    for name, model in models.items():
+        (weight,) = matrices(layers_of(model)[0])
         values = torch.linalg.svdvals(weight).tolist()
-        series.append(Series(network.trial.method, range(1, len(values) + 1), values))
+        style: Any = "dashed" if name == LINEAR and len(values) > 1 else "line"
+        series.append(Series(name, range(1, len(values) + 1), values, style))
     return Plot(
-        f"Singular values of layer {layer + 1}",
+        "Singular values of the first layer",
         "index",
         "singular value",
         series,

@@ -13,7 +13,7 @@ import numerics
 from nets.regularisers.layers import layers_of, watching
 from numerics.experiments.comparison.task import Model, Task
 from numerics.experiments.comparison.trials import Recipe
-from numerics.experiments.training import Run
+from numerics.experiments.training import TrainingRun
 
 JACOBIAN_INPUTS = 4
 _POWER_STEPS = 30
@@ -51,7 +51,7 @@ class Score:
         return numerics.risk_bound(means.clip(max=self.task.loss_max), self.task.loss_max)
 
 
-def score(recipe: Recipe, task: Task, run: Run) -> dict[str, float]:
+def score(recipe: Recipe, task: Task, run: TrainingRun) -> dict[str, float]:
     result = Score.of(recipe.load(run.parent).to(run.device), task, run.device)
     run.keep({"training": torch.from_numpy(result.training), "test": torch.from_numpy(result.test)})
     return {"training": result.training.mean(), "test": result.test.mean()}
@@ -63,19 +63,16 @@ class Certification:
     seconds: float
 
 
-def certify(config: Certification, inputs: Tensor, run: Run) -> dict[str, Any]:
+def certify(config: Certification, inputs: Tensor, run: TrainingRun) -> dict[str, Any]:
     """The Lipschitz bracket, and the three products of Theorem 2, with layer Jacobians at `inputs`."""
     model = config.recipe.load(run.parent)
     bracket = numerics.lipschitz(model, tuple(inputs.shape[1:]), seconds=config.seconds, reproducible=True)
+    values = {"lower": bracket.lower, "upper": bracket.upper, "method": bracket.method}
+    if config.recipe.network == "MLP with a skip":  # the theorem is about chains of layers
+        return values
     jacobians, frobenius = norm_products(model, inputs)
-    return {
-        "lower": bracket.lower,
-        "upper": bracket.upper,
-        "method": bracket.method,
-        "jacobians": jacobians,
-        "spectral": math.prod(layer.upper for layer in bracket.layers),
-        "frobenius": frobenius,
-    }
+    spectral = math.prod(layer.upper for layer in bracket.layers)
+    return values | {"jacobians": jacobians, "spectral": spectral, "frobenius": frobenius}
 
 
 def norm_products(model: nn.Module, inputs: Tensor) -> tuple[float, float]:

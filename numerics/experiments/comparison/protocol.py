@@ -1,7 +1,8 @@
 """Tunes every method with the same budget, repeats the best setting over seeds, and measures all networks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,13 @@ from torch import nn
 
 from numerics.experiments.comparison import measures
 from numerics.experiments.comparison.measures import Score
-from numerics.experiments.comparison.task import Task
-from numerics.experiments.comparison.trials import NONE, Recipe, RegulariserTrial, train
+from numerics.experiments.comparison.task import Model, Task
+from numerics.experiments.comparison.trials import NONE, SKIP, Recipe, RegulariserTrial, train
 from numerics.experiments.setup import Setup
 from numerics.experiments.sweeps import StoredRun, sweep
+
+LINEAR = "best linear"
+"""The baseline that every comparison has, and every plot shows."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,14 @@ class Design:
         sizes = {method: len(grid) for method, grid in self.grids.items()}
         if len(set(sizes.values())) != 1:
             raise ValueError(f"every method must try equally many values of beta, not {sizes}")
+
+    @property
+    def tries(self) -> int:
+        return len(next(iter(self.grids.values())))
+
+    def trial(self, method: str, beta: float, seed: int) -> RegulariserTrial:
+        recipe = replace(self.recipe, network="MLP with a skip") if method == SKIP else self.recipe
+        return RegulariserTrial(recipe, method, beta, seed)
 
 
 def grids(centres: Mapping[str, float], ratios: Sequence[float]) -> dict[str, list[float]]:
@@ -55,13 +67,22 @@ class TrainedNetwork:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`tuning` has the first seed's runs. `betas` lacks a method whose candidates all diverged."""
+    """`tuning` has the first seed's runs. `betas` lacks a method whose candidates all diverged.
+
+    `longer` is the first run without a regulariser, repeated with twice the steps to test its convergence.
+    """
 
     design: Design
     task: Task
     tuning: Sequence[StoredRun[RegulariserTrial]]
     betas: Mapping[str, float]
     networks: Sequence[TrainedNetwork]
+    baselines: Mapping[str, Model] = field(default_factory=dict)
+    longer: StoredRun[RegulariserTrial] | None = None
+
+    @cached_property
+    def baseline_scores(self) -> dict[str, Score]:
+        return {name: Score.of(model, self.task) for name, model in self.baselines.items()}
 
     @property
     def methods(self) -> list[str]:
@@ -76,33 +97,42 @@ class Comparison:
         """One network for each method, at the first seed."""
         return [self.chosen(method)[0] for method in self.betas]
 
-    def mean_score(self, networks: Sequence[TrainedNetwork]) -> Score:
-        """Each example's loss, averaged over the networks."""
+    def scores(self, name: str) -> dict[int, Score]:
+        """By seed, for a method at its chosen beta, or for a baseline, which is the same at every seed."""
+        if name in self.baselines:
+            return {each.trial.seed: self.baseline_scores[name] for each in self.networks}
+        return {each.trial.seed: each.score for each in self.chosen(name)}
+
+    def mean_score(self, method: str) -> Score:
+        """Each example's loss, averaged over the seeds."""
+        networks = self.chosen(method)
         training = np.mean([each.score.training for each in networks], axis=0)
         return Score(self.task, training, np.mean([each.score.test for each in networks], axis=0))
 
 
-def compare(setup: Setup, design: Design, task: Task) -> Comparison:
-    recipe = design.recipe
+def compare(setup: Setup, design: Design, task: Task, baselines: Mapping[str, Model]) -> Comparison:
     candidates = [
-        RegulariserTrial(recipe, method, beta, setup.seed)
+        design.trial(method, beta, setup.seed)
         for method, grid in {NONE: [0.0], **design.grids}.items()
         for beta in grid
     ]
     tuning = sweep(setup, train, candidates, task, label="Choosing beta")
     betas = choose(tuning)
     repeats = [
-        RegulariserTrial(recipe, method, beta, setup.seed + offset)
+        design.trial(method, beta, setup.seed + offset)
         for method, beta in betas.items()
         for offset in range(1, design.seeds)
     ]
     repeated = sweep(setup, train, repeats, task, label="Further seeds")
+    doubled = replace(design.recipe, steps=2 * design.recipe.steps, halve_every=2 * design.recipe.halve_every)
+    (longer,) = sweep(setup, train, [replace(candidates[0], recipe=doubled)], task, label="Twice as long")
     trained = [outcome for outcome in (*tuning, *repeated) if not outcome.diverged]
-    scores = sweep(setup, measures.score, [recipe] * len(trained), task, label="Testing", parents=trained)
+    recipes = [outcome.config.recipe for outcome in trained]
+    scores = sweep(setup, measures.score, recipes, task, label="Testing", parents=trained)
     norms = sweep(
         setup,
         measures.certify,
-        [measures.Certification(recipe, design.seconds)] * len(trained),
+        [measures.Certification(recipe, design.seconds) for recipe in recipes],
         task.training.thinned(measures.JACOBIAN_INPUTS).inputs.clone(),
         label="Certifying",
         parents=trained,
@@ -112,7 +142,7 @@ def compare(setup: Setup, design: Design, task: Task) -> Comparison:
         losses = scored.tensors()
         score = Score(task, losses["training"].numpy(), losses["test"].numpy())
         networks.append(TrainedNetwork(outcome, score, norm.values))
-    return Comparison(design, task, tuning, betas, networks)
+    return Comparison(design, task, tuning, betas, networks, baselines, longer)
 
 
 def choose(tuning: Sequence[StoredRun[RegulariserTrial]]) -> dict[str, float]:

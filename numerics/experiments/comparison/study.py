@@ -5,11 +5,14 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
+from torch import nn
+
+import numerics
 from numerics.covering import Box, inverse_problem_bound
 from numerics.covering.bound import CoveringBound
 from numerics.experiments.comparison.conclusions import Conclusion, Replication, judge
 from numerics.experiments.comparison.measures import Score
-from numerics.experiments.comparison.protocol import Comparison
+from numerics.experiments.comparison.protocol import LINEAR, Comparison
 from theory.papers.regressors.tables import Row
 
 
@@ -21,7 +24,6 @@ class Study:
     """
 
     comparison: Comparison
-    baselines: Mapping[str, Score]
     printed: Mapping[str, Row]
     printed_pictures: tuple[int, int]
     conclusions: Sequence[Conclusion]
@@ -48,6 +50,14 @@ class Study:
             for network in self.comparison.networks
         ]
 
+    @cached_property
+    def linear_lipschitz(self) -> float:
+        """An upper bound on the Lipschitz constant of the linear baseline."""
+        linear = self.comparison.baselines[LINEAR]
+        assert isinstance(linear, nn.Module)
+        shape = tuple(self.comparison.task.test.inputs.shape[1:])
+        return numerics.lipschitz(linear, shape, seconds=0, reproducible=True).upper
+
     def results(self) -> dict[str, Any]:
         """The figures of the report, for results.json."""
         networks = [
@@ -62,7 +72,7 @@ class Study:
                 conclusion.text: verdict
                 for conclusion, (verdict, _) in zip(self.conclusions, self.verdicts, strict=True)
             },
-            "baselines": {name: _figures(score) for name, score in self.baselines.items()},
+            "baselines": {name: _figures(score) for name, score in self.comparison.baseline_scores.items()},
             "networks": networks,
         }
 

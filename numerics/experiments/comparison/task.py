@@ -8,11 +8,15 @@ import numpy as np
 import scipy.special
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
+
+from numerics.problems.sensing import best_linear
 
 _VALUES_AT_ONCE = 2**14
 """Inputs are tested in batches of about this many numbers, and of at least `_LEAST_BATCH` examples."""
 _LEAST_BATCH = 16
+_FILTER_PATCHES = 1000
+"""For the best linear filter. Each patch gives about a hundred windows."""
 _QUERIES = 1000
 _CANDIDATES_AT_ONCE = 4096
 
@@ -91,6 +95,19 @@ class Task:
 def centred(levels: NDArray) -> Tensor:
     """(count, height, width, channels) levels -> (count, channels, height, width) from −1/2 to 1/2."""
     return torch.from_numpy(levels).permute(0, 3, 1, 2).float() / 255 - 0.5
+
+
+def best_filter(examples: Examples) -> nn.Conv2d:
+    """The least-squares convolution, without padding, from the inputs to their smaller targets."""
+    examples = examples.thinned(_FILTER_PATCHES)
+    channels = examples.inputs.shape[1]
+    side = examples.inputs.shape[-1] - examples.targets.shape[-1] + 1
+    # A stride of 2 meets all phases of an enlargement by 3.
+    windows = nn.functional.unfold(examples.inputs, side, stride=2).mT.flatten(0, 1)
+    linear = best_linear(windows, examples.targets[..., ::2, ::2].flatten(2).mT.flatten(0, 1))
+    layer = nn.Conv2d(channels, channels, side)
+    layer.load_state_dict({"weight": linear.weight.reshape(layer.weight.shape), "bias": linear.bias})
+    return layer.requires_grad_(False)
 
 
 def nearest_distance(points: Tensor, others: Tensor) -> float:

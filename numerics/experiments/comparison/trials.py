@@ -13,11 +13,15 @@ import nets
 from nets import regularisers
 from nets.regularisers.constraints import Constraint
 from nets.regularisers.layers import layers_of
+from nets.wave_ornn import Head
 from numerics.experiments.comparison.task import Task
-from numerics.experiments.training import Diverged, Run
+from numerics.experiments.skips import start_linear
+from numerics.experiments.training import Diverged, TrainingRun
 
 NONE = "none"
 OURS = "Lipschitz bound"
+SKIP = "linear skip"
+"""The MLP beside a skip that starts from the best linear estimator. Its beta is the MLP's weight decay."""
 _METHODS: dict[str, Callable[..., Any]] = {
     "weight decay": regularisers.WeightDecay,
     "Parseval": regularisers.Parseval,
@@ -27,6 +31,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "WO": partial(regularisers.WeightOrthogonality, alpha=1),
     "WO, α = hw": regularisers.WeightOrthogonality,
     "JO": regularisers.JacobianOrthogonality,
+    SKIP: lambda model, beta: regularisers.WeightDecay(model.mlp, beta=beta),
 }
 _CURVE_POINTS = 10
 _ADAM_SECOND_MOMENT = 0.99
@@ -41,7 +46,7 @@ class Recipe:
     multiplied by that number. Learning curves use `monitored` examples.
     """
 
-    network: Literal["MLP", "SRCNN"]
+    network: Literal["MLP", "MLP with a skip", "SRCNN"]
     widths: tuple[int, ...]
     optimiser: Literal["SGD", "Adam"]
     learning_rate: float
@@ -54,13 +59,17 @@ class Recipe:
 
     def build(self) -> nn.Module:
         """A network with Glorot weights and zero biases. SRCNN's widths begin with its channels."""
-        if self.network == "MLP":
-            model: nn.Module = nets.MLP(self.widths)
+        if self.network == "SRCNN":
+            model: nn.Module = nets.SRCNN(self.widths[0], widths=(self.widths[1], self.widths[2]))
         else:
-            model = nets.SRCNN(self.widths[0], widths=(self.widths[1], self.widths[2]))
+            model = nets.MLP(self.widths)
         for layer in layers_of(model):
             nn.init.xavier_uniform_(layer.weight)
             nn.init.zeros_(layer.get_parameter("bias"))
+        if self.network == "MLP with a skip":
+            head = Head(self.widths)
+            head.mlp.load_state_dict(model.state_dict())
+            return head
         return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def load(self, weights: dict[str, Tensor]) -> nn.Module:
@@ -87,9 +96,12 @@ class RegulariserTrial:
     seed: int
 
 
-def train(trial: RegulariserTrial, task: Task, run: Run) -> dict[str, Any]:
+def train(trial: RegulariserTrial, task: Task, run: TrainingRun) -> dict[str, Any]:
     recipe = trial.recipe
-    model = recipe.build().to(run.device)
+    model = recipe.build()
+    if isinstance(model, Head):
+        start_linear(model, task.training.inputs, task.training.targets)
+    model.to(run.device)
     inputs = task.training.inputs.to(run.device)
     targets = task.training.targets.to(run.device)
     regulariser = _regulariser(trial, model, inputs.shape[1:])
@@ -140,9 +152,9 @@ def _regulariser(
 def _optimiser(recipe: Recipe, model: nn.Module) -> torch.optim.Optimizer:
     if recipe.optimiser == "SGD":
         return torch.optim.SGD(model.parameters(), recipe.learning_rate, momentum=recipe.momentum)
-    return torch.optim.Adam(
-        model.parameters(), recipe.learning_rate, betas=(recipe.momentum, _ADAM_SECOND_MOMENT)
-    )
+    betas = (recipe.momentum, _ADAM_SECOND_MOMENT)
+    # A fused step needs weights and moments in one layout, and a checkpoint does not keep a kernel's.
+    return torch.optim.Adam(model.parameters(), recipe.learning_rate, betas, fused=recipe.network != "SRCNN")
 
 
 @lru_cache(maxsize=1)

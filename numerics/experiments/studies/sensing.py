@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from numerics.exhibits import Picture
-from numerics.experiments.comparison import certificates, curves, findings
+from numerics.experiments import progress
+from numerics.experiments.comparison import certificates, curves, findings, takeaways
 from numerics.experiments.comparison.conclusions import Conclusion
-from numerics.experiments.comparison.measures import Score
-from numerics.experiments.comparison.protocol import Comparison, Design, compare, grids
+from numerics.experiments.comparison.protocol import LINEAR, Comparison, Design, compare, grids
 from numerics.experiments.comparison.study import Study
 from numerics.experiments.comparison.task import Examples, Model, Task, centred, nearest_distance
-from numerics.experiments.comparison.trials import NONE, OURS, Recipe
-from numerics.experiments.report import Report, Section
+from numerics.experiments.comparison.trials import NONE, OURS, SKIP, Recipe
+from numerics.experiments.report import Report, Section, conclusion
 from numerics.experiments.scale import Scale
 from numerics.experiments.setup import Setup
 from numerics.experiments.sweeps import sweep
-from numerics.experiments.training import Run
+from numerics.experiments.training import TrainingRun
 from numerics.images import patches, sources
 from numerics.problems.sensing import Sensing, best_linear
 from theory.papers.regressors.tables import TABLE_1
@@ -39,6 +39,7 @@ _TYPICAL_BETAS = {
     "WO": 4e-5,
     "JO": 4e-5,
     OURS: 1e-2,
+    SKIP: 2e-4,
 }
 _EARLIER = (NONE, "weight decay", "Parseval", "SRIP", "spectral")
 _CONCLUSIONS = (
@@ -70,16 +71,17 @@ def _recipe(side: int, **schedule: Any) -> Recipe:
 
 def scale_for(name: str, pictures: int) -> SensingScale:
     """The paper's schedule is in epochs, so it depends on the number of training tiles, `pictures`."""
+    adam = {"optimiser": "Adam", "learning_rate": 0.005, "momentum": 0.9}
+    counts = (50_000, 5000, 10_000)
     if name == Scale.QUICK:
-        adam = {"optimiser": "Adam", "learning_rate": 0.005, "momentum": 0.9}
         recipe = _recipe(side=4, **adam, steps=300, halve_every=100, bound_every=8)
         design = Design(recipe, grids(_TYPICAL_BETAS, ratios=(1, 5)), seconds=0.3)
         return SensingScale(tile=8, side=4, counts=(1000, 1000, 2000), design=design)
     if name == Scale.CPU:
-        recipe = _recipe(side=8, momentum=0.9, steps=2000, halve_every=400, bound_every=8)
-        design = Design(recipe, grids(_TYPICAL_BETAS, ratios=(0.2, 1, 5, 25)), seconds=2)
-        return SensingScale(tile=_CIFAR_SIDE, side=8, counts=(2500, 2000, 10_000), design=design)
-    counts = (50_000, 5000, 10_000)
+        # At a side of 8 a network needs minutes to converge, and there are over forty of them.
+        recipe = _recipe(side=4, **adam, batch=400, steps=8000, halve_every=1250, bound_every=8)
+        design = Design(recipe, grids(_TYPICAL_BETAS, ratios=(0.04, 0.2, 1)), seconds=0.5)
+        return SensingScale(tile=_CIFAR_SIDE, side=4, counts=counts, design=design)
     epoch = max(1, min(pictures, counts[0]) // _BATCH)
     recipe = _recipe(
         side=_CIFAR_SIDE, momentum=0.0, steps=125 * epoch, halve_every=10 * epoch, bound_every=50
@@ -90,19 +92,19 @@ def scale_for(name: str, pictures: int) -> SensingScale:
 
 def run(setup: Setup) -> Report:
     tile = scale_for(setup.scale, 0).tile
+    progress.announce("Reading the pictures", enabled=setup.progress)
     split = sources.for_scale(setup.data, setup.scale, prefer=("cifar10", "cifar-10"), smallest=tile)
     scale = scale_for(setup.scale, patches.count(list(split.training.values()), tile, tile))
     problem = Sensing.random(3 * scale.side**2)
     task = make_task(split, scale, problem)
-    comparison = compare(setup, scale.design, task)
     inverse = torch.linalg.pinv(problem.matrix)
     baselines: dict[str, Model] = {
         "least norm": lambda measured: measured @ inverse.mT,
-        "best linear": best_linear(task.training.inputs, task.training.targets),
+        LINEAR: best_linear(task.training.inputs, task.training.targets),
     }
+    comparison = compare(setup, scale.design, task, baselines)
     study = Study(
         comparison=comparison,
-        baselines={name: Score.of(model, task) for name, model in baselines.items()},
         printed=TABLE_1,
         printed_pictures=(50_000, 10_000),
         conclusions=_CONCLUSIONS,
@@ -110,18 +112,36 @@ def run(setup: Setup) -> Report:
         forward=problem.lipschitz,
     )
     full_size = _full_size_section(setup, split) if setup.scale == Scale.CPU else []
+    setting = _setting(sources.described(setup.data, split), scale, task, problem)
+    tables = [findings.losses(study), findings.paper_noise(study), certificates.table(study)]
     return Report(
-        "Compressed sensing: Table 1 of the regressors paper",
+        "Compressed sensing: do the regularisers of the regressors paper help?",
         [
-            *findings.sections(study, _setting(sources.described(setup.data, split), scale, task, problem)),
+            _conclusion(study),
+            Section("Setting", [setting]),
+            Section("The conclusions of the paper's Table 1", [findings.conclusions(study)]),
             *full_size,
-            *certificates.sections(study),
-            curves.section(comparison, layer=2),
-            Section("Reconstructions", [_reconstructions(comparison, baselines, scale, problem)]),
+            curves.section(comparison),
+            certificates.section(study),
+            Section("Reconstructions", [_reconstructions(comparison, scale, problem)]),
+            Section("Tables", [*tables, curves.tuning(comparison)]),
         ],
         scale,
         study.results(),
     )
+
+
+def _conclusion(study: Study) -> Section:
+    comparison = study.comparison
+    found = [
+        takeaways.regularisers(comparison, f"With {len(comparison.task.training):,} training examples,"),
+        takeaways.verdicts(study),
+        takeaways.against_linear(comparison, NONE, "The paper's network, without a regulariser,"),
+        takeaways.against_linear(comparison, SKIP, "The same network with a linear skip"),
+        takeaways.longer(comparison),
+        takeaways.covering(study),
+    ]
+    return conclusion(found, takeaways.figure(comparison, "Test loss and gap"))
 
 
 def make_task(split: sources.Split, scale: SensingScale, problem: Sensing) -> Task:
@@ -153,10 +173,15 @@ def _setting(data: str, scale: SensingScale, task: Task, problem: Sensing) -> li
         "ratio.",
         f"Network: five dense layers of width {unknowns}, trained for {scale.design.recipe}. The paper has "
         "width 3072, 50,000 training images and 125 epochs of SGD, and does not give its initial weights.",
+        findings.METHODS,
+        "Baselines, which the paper lacks: the best linear estimator is the least-squares affine map on the "
+        f"training examples. The method '{SKIP}' adds it to the network's output, starts the last layer at "
+        "zero, and trains both, with weight decay β on the five layers.",
+        findings.tuning(scale.design),
     ]
 
 
-def full_size_baseline(side: int, tiles: dict[str, NDArray], run: Run) -> dict[str, float]:
+def full_size_baseline(side: int, tiles: dict[str, NDArray], run: TrainingRun) -> dict[str, float]:
     """The best linear estimator on tiles that are not reduced, and how far apart they lie."""
     training, test = (_signals(tiles[part], side) for part in ("training", "test"))
     problem = Sensing.random(training.shape[1])
@@ -188,9 +213,7 @@ def _full_size_section(setup: Setup, split: sources.Split) -> list[Section]:
     return [Section("The linear baseline at full size", [text])]
 
 
-def _reconstructions(
-    comparison: Comparison, baselines: dict[str, Model], scale: SensingScale, problem: Sensing
-) -> Picture:
+def _reconstructions(comparison: Comparison, scale: SensingScale, problem: Sensing) -> Picture:
     photograph = sources.photographs().test["astronaut"][_PORTRAIT]
     signals = _signals(_tiles({"": photograph}, scale.tile, None)[0], scale.side)
     across = len(photograph) // scale.tile
@@ -199,7 +222,8 @@ def _reconstructions(
         grid = rows.reshape(across, across, 3, scale.side, scale.side).numpy() + 0.5
         return np.einsum("abcyx->aybxc", grid).reshape(across * scale.side, -1, 3)
 
-    models = baselines | {network.trial.method: network.model() for network in comparison.firsts()}
+    models: dict[str, Model] = dict(comparison.baselines)
+    models |= {network.trial.method: network.model() for network in comparison.firsts()}
     estimates = [(name, assembled(model(problem(signals)))) for name, model in models.items()]
     return Picture(
         "Reconstructions, tile by tile",

@@ -34,7 +34,10 @@ def shrink(monkeypatch, name, **recipe):
         seeds=2,
         seconds=0,
     )
-    monkeypatch.setattr(study, "scale_for", lambda *_: replace(scale, counts=(30, 10, 20), design=design))
+    scale = replace(scale, counts=(30, 10, 20), design=design)
+    if name == "superresolution":
+        scale = replace(scale, scarce=design)
+    monkeypatch.setattr(study, "scale_for", lambda *_: scale)
 
     def embed(exhibit, *where):
         return figures.embed(exhibit, *where) if isinstance(exhibit, Table) else str(figures.draw(exhibit))
@@ -65,6 +68,8 @@ def test_a_study_writes_its_report_and_repeats_no_run(tmp_path, data, monkeypatc
     assert (record["format"], record["seed"], record["configuration"]["design"]["seeds"]) == (1, 5, 2)
     assert "torch" in record["versions"] and "private pictures" not in page + stored
     assert "covering bound is vacuous for 4 of the 4" in page
+    assert re.findall("^## .*", page, re.MULTILINE)[0] == "## Conclusion"
+    assert "Reading the pictures" in result.output
     assert ("srcnn_x3.npz" in page) == (name == "superresolution")
     for network in record["results"]["networks"]:
         norms = network["lipschitz"]
@@ -78,7 +83,7 @@ def test_a_study_writes_its_report_and_repeats_no_run(tmp_path, data, monkeypatc
 def test_a_report_is_written_even_if_every_run_diverges(tmp_path, monkeypatch):
     shrink(monkeypatch, "sensing", learning_rate=1e30)
     assert invoke("sensing", "--out", tmp_path).exit_code == 0
-    assert "2 of them diverged" in (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert "3 of them diverged" in (tmp_path / "README.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

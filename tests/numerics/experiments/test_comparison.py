@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -6,15 +7,19 @@ import scipy.stats
 import torch
 
 from nets import MLP, SRCNN
+from numerics.experiments.comparison import takeaways
 from numerics.experiments.comparison.conclusions import Conclusion, difference, judge
 from numerics.experiments.comparison.measures import Score, norm_products
-from numerics.experiments.comparison.protocol import Comparison, Design, TrainedNetwork, choose
-from numerics.experiments.comparison.task import Examples, nearest_distance
-from numerics.experiments.comparison.trials import RegulariserTrial
+from numerics.experiments.comparison.protocol import LINEAR, Comparison, Design, TrainedNetwork, choose
+from numerics.experiments.comparison.task import Examples, best_filter, nearest_distance
+from numerics.experiments.comparison.trials import NONE, SKIP, RegulariserTrial, train
 from numerics.experiments.intervals import Interval
-from numerics.experiments.studies.superresolution import best_filter
-from numerics.experiments.sweeps import StoredRun
+from numerics.experiments.report import Takeaway, conclusion
+from numerics.experiments.studies.superresolution import held_out
+from numerics.experiments.sweeps import StoredRun, sweep
+from numerics.images.sources import Split
 from numerics.jacobians import norm_chain
+from numerics.problems.sensing import best_linear
 from theory.papers.regressors.tables import TABLE_1
 
 
@@ -113,9 +118,56 @@ def test_the_best_filter_finds_a_planted_one():
     torch.manual_seed(0)
     layer, inputs = torch.nn.Conv2d(1, 1, 13).requires_grad_(False), torch.randn(4, 1, 33, 33)
     torch.testing.assert_close(
-        best_filter(Examples(inputs, layer(inputs), None)).state_dict(), layer.state_dict()
+        best_filter(Examples(inputs, layer(inputs), np.arange(4))).state_dict(), layer.state_dict()
     )
 
 
 def test_nearest_distance():
     assert nearest_distance(torch.tensor([[0.5], [-2.0]]), torch.arange(5000.0)[:, None]) == 1.25
+
+
+@pytest.mark.parametrize(
+    ("shifts", "expected", "positive"),
+    [
+        ((-0.2, -0.2, -0.2), "1 of the 2 regularisers (WO), most under WO: by 20.0% ± 0.0%", True),
+        ((-0.5, 0.1, 0.1), "none of the 2 regularisers", False),
+    ],
+)
+def test_a_regulariser_is_credited_only_beyond_the_noise(task, recipe, shifts, expected, positive):
+    comparison = planted(
+        task, recipe, {NONE: (0, 0, 0), "WO": shifts, "JO": (0.1, 0.1, 0.1), SKIP: (-0.9,) * 3}
+    )
+    design = Design(recipe, dict.fromkeys(("WO", "JO", SKIP), (1,)), seconds=0)
+    found = takeaways.regularisers(replace(comparison, design=design))
+    assert expected in found.text and found.positive == positive
+
+
+def test_a_loss_to_the_linear_baseline_is_said_first(task, recipe):
+    comparison = planted(task, recipe, {NONE: (0.5, 0.5), SKIP: (-0.25, -0.25)})
+    comparison = replace(comparison, baselines={LINEAR: None})
+    comparison.__dict__["baseline_scores"] = {LINEAR: Score(task, np.ones(40), np.ones(40))}
+    found = [takeaways.against_linear(comparison, method, method) for method in (SKIP, NONE)]
+    text = conclusion([*found, Takeaway("Last.", positive=True)], None).blocks[0]
+    assert re.fullmatch("none .* 50.0% ± 0.0% above .* linear skip .* 25.0% ± 0.0% below .* Last.", text)
+
+
+@pytest.mark.parametrize(("loss", "expected"), [(1.9, "-5.0%, so a smaller difference"), (2.2, "+10.0%.")])
+def test_unfinished_training_is_owned_up_to(task, recipe, loss, expected):
+    comparison = planted(task, recipe, {NONE: (0,)})
+    (network,) = comparison.networks
+    first, second = (replace(network.outcome, values={"validation": value}) for value in (2.0, loss))
+    found = takeaways.longer(replace(comparison, networks=[replace(network, outcome=first)], longer=second))
+    assert expected in found.text and found.positive == (loss > 2)
+
+
+def test_the_network_with_a_skip_starts_as_the_best_linear_estimator(setup, task, recipe):
+    trial = Design(replace(recipe, learning_rate=0), {SKIP: [1]}, seconds=0).trial(SKIP, 1, seed=0)
+    (found,) = sweep(setup, train, [trial], task)
+    linear = best_linear(task.training.inputs, task.training.targets)
+    torch.testing.assert_close(trial.recipe.load(found.tensors())(task.test.inputs), linear(task.test.inputs))
+
+
+def test_gaps_are_measured_on_pictures_set_aside_from_training():
+    given = Split(dict.fromkeys("abcdef"), {"g": None}, {"h": None})
+    split = held_out(given)
+    assert len(split.test) == 2 and sorted([*split.training, *split.test]) == list("abcdef")
