@@ -53,3 +53,18 @@ def teacher(count: int, *, misfit: float, directions: int = 1, seed: int = 0) ->
 def _unit_vectors(count: int, size: int, generator: torch.Generator) -> Tensor:
     gaussian = torch.randn(count, size, generator=generator, dtype=torch.float64)
     return torch.nn.functional.normalize(gaussian, dim=-1)
+
+
+def sparse_network(n: int, depth: int, *, seed: int = 0) -> ORNN:
+    """A residual ORNN in Θ with one rank-one term in each layer, B0 and B1 in turn, and no other weight.
+
+    Its first bias takes back a part of the initial state, which keeps the outputs near the unit ball.
+    """
+    generator = torch.Generator().manual_seed(seed)
+    net = ORNN(n, depth, rank=1).requires_grad_(False)
+    net.factors.zero_()
+    net.biases.zero_()
+    net.biases[0, 0] = -net.h0 / 2
+    for layer in range(depth):
+        net.factors[layer, 0, 1 + 2 * (layer % 2), :, 0] = _unit_vectors(2, n, generator)
+    return net

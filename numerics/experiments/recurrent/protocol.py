@@ -13,7 +13,7 @@ from numerics.exhibits import Table
 from numerics.experiments.intervals import Interval
 from numerics.experiments.setup import Setup
 from numerics.experiments.sweeps import Function, StoredRun, sweep
-from numerics.experiments.training import Run
+from numerics.experiments.training import TrainingRun
 
 
 def relative_errors(estimate: Tensor, truth: Tensor) -> Tensor:
@@ -22,26 +22,25 @@ def relative_errors(estimate: Tensor, truth: Tensor) -> Tensor:
 
 
 def fit(
-    run: Run,
+    run: TrainingRun,
     model: nn.Module,
     loss: Callable[..., Tensor],
     draw: Callable[[int], Sequence[Tensor]],
     *,
     steps: int,
     learning_rate: float,
-    boost: float = 1.0,
+    after_step: Callable[[int], object] = lambda step: None,
 ) -> None:
-    """Adam, with a learning rate that falls along a cosine, and is `boost` times higher for ORNN factors.
+    """Adam, with a learning rate that falls along a cosine.
 
     `loss` gets the tensors that `draw(step)` makes on the CPU. Where it can be, the whole step is captured.
     """
-    groups = [
-        {"params": [weights], "lr": learning_rate * (boost if name.endswith("factors") else 1)}
-        for name, weights in model.named_parameters()
-    ]
     captured = capture.graph_backend(run.device) is not None
-    optimiser = adam(groups if boost != 1 else model.parameters(), learning_rate, captured=captured)
-    run.fit(model, optimiser, loss, steps=steps, draw=draw, rate=cosine(steps), captured=captured)
+    optimiser = adam(model.parameters(), learning_rate, captured=captured)
+    rate = cosine(steps)
+    run.fit(
+        model, optimiser, loss, steps=steps, draw=draw, rate=rate, after_step=after_step, captured=captured
+    )
 
 
 def best(outcomes: Sequence[StoredRun[Any]]) -> StoredRun[Any]:
@@ -60,19 +59,28 @@ def tuned(
     *,
     rates: Sequence[float],
     seeds: int,
+    label: str = "Training",
 ) -> dict[Any, list[StoredRun[Any]]]:
     """For each trial, one run per seed at the learning rate that validates best on the first seed."""
     grid = [dataclasses.replace(t, learning_rate=rate, seed=setup.seed) for t in trials for rate in rates]
-    searched = _groups(sweep(setup, function, grid, data, label="Tuning"), len(rates))
+    searched = _groups(sweep(setup, function, grid, data, label=f"{label}, tuning"), len(rates))
     chosen = [
         dataclasses.replace(best(runs).config, seed=setup.seed + k) for runs in searched for k in range(seeds)
     ]
-    return dict(zip(trials, _groups(sweep(setup, function, chosen, data), seeds), strict=True))
+    return dict(zip(trials, _groups(sweep(setup, function, chosen, data, label=label), seeds), strict=True))
 
 
 def mean(outcomes: Sequence[StoredRun[Any]], key: str) -> Interval:
     """Over seeds. A run that diverged makes the mean unavailable; it is not dropped."""
     return Interval.of(outcome.values.get(key, math.nan) for outcome in outcomes)
+
+
+def ratio(ours: Sequence[StoredRun[Any]], theirs: Sequence[StoredRun[Any]], key: str = "test") -> Interval:
+    """Their error divided by ours, paired by seed."""
+    pairs = zip(ours, theirs, strict=True)
+    return Interval.of(
+        other.values.get(key, math.nan) / one.values.get(key, math.nan) for one, other in pairs
+    )
 
 
 def rate_table(runs: dict[str, list[StoredRun[Any]]], rates: Sequence[float]) -> Table:
