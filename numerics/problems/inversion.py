@@ -77,6 +77,22 @@ def chebyshev(X: Tensor, h: Tensor, products: int, condition: float) -> Tensor:
     return _richardson(X @ X, _times(X, h), chebyshev_steps((products + 1) // 2, condition**-2, 1))
 
 
+def conjugate_gradients(X: Tensor, h: Tensor, products: int, condition: float) -> Tensor:
+    """The polynomial that is best for this X and h, in the norm that X defines. It needs no sign."""
+    residual = h.expand(X.shape[:-1])
+    direction = residual
+    y = torch.zeros_like(residual)
+    for _ in range(min(products, X.shape[-1])):
+        image = _times(X, direction)
+        square = residual.square().sum(-1, keepdim=True)
+        # Once a system is solved exactly, both quotients are 0/0.
+        step = (square / (direction * image).sum(-1, keepdim=True)).nan_to_num()
+        y = y + step * direction
+        residual = residual - step * image
+        direction = residual + (residual.square().sum(-1, keepdim=True) / square).nan_to_num() * direction
+    return y
+
+
 def _positive_chebyshev(X: Tensor, h: Tensor, products: int, condition: float) -> Tensor:
     return _richardson(X, h, chebyshev_steps(products + 1, 1 / condition, 1))
 
@@ -108,5 +124,6 @@ POLYNOMIALS: dict[str, Solver] = {
     "Chebyshev": chebyshev,
     "Neumann with the sign": _with_sign(neumann),
     "Chebyshev with the sign": _with_sign(_positive_chebyshev),
+    "conjugate gradients": conjugate_gradients,
 }
 """Classical estimates of X⁻¹h for |X| ≤ 1, as functions of X, h, a number of products and the condition."""

@@ -15,7 +15,7 @@ from nets.kernels import operations
 from numerics.experiments.studies import inversion
 from numerics.experiments.studies.wave import design
 from numerics.experiments.studies.wave import trials as wave
-from numerics.experiments.training import Run
+from numerics.experiments.training import TrainingRun
 
 aten = torch.ops.aten
 NEEDS_THE_HOST = (aten._local_scalar_dense, aten.nonzero, aten.equal, aten.masked_select, aten.lift_fresh)
@@ -123,15 +123,16 @@ def test_the_imitation_catches_a_step_that_reads_a_value(imitate_graphs):
 
 def test_the_studies_capture_their_steps(imitate_graphs, tmp_path):
     pairs = torch.randn(9, 3, 3), torch.randn(9, 3)
-    scale = design.WaveScale(**vars(design.SCALES["quick"]) | {"n": 8, "steps": 6, "refining": 6, "pool": 50})
+    scale = design.WaveScale(**vars(design.SCALES["quick"]) | {"n": 8, "training": 20, "held_out": 20})
     media = design.generate(scale, 0)
+    case = design.Case(design.Physics.EXACT, noise=0.01, depth=2)
 
     def errors():
         torch.manual_seed(0)
-        run = Run("key", tmp_path, torch.device("cpu"))
-        values = [wave.regress(wave.WaveTrial(wave.FROZEN, 0.01, 20, learning_rate=0.01), media, run)]
-        run = Run("key", tmp_path, torch.device("cpu"), parent=run.kept)
-        values.append(wave.refine(wave.WaveTrial(wave.ORNN, 0.01, 20, alpha=1e-3), media, run))
+        run = TrainingRun("key", tmp_path, torch.device("cpu"))
+        sizes = {"pool": 50, "steps": 6, "operator_steps": 6}
+        trial = wave.WaveTrial(wave.ORNN, case, **sizes, alpha=1e-3, learning_rate=1e-3)
+        values = [wave.learn(trial, media, run)]
         for method in (inversion.BASIC, inversion.MEMORY):
             trial = inversion.InversionTrial(method, 3, 3, steps=6, alpha=1e-3, learning_rate=0.01)
             values.append(inversion.train(trial, {"training": pairs, "test": pairs}, run))

@@ -11,7 +11,7 @@ from torch import Tensor
 import numerics
 from nets import ORNN
 from nets.factors import multiply_out
-from numerics.exhibits import Plot, Series, Table
+from numerics.exhibits import Table
 from numerics.experiments.sweeps import StoredRun
 from numerics.lipschitz_bounds.bracket import rounded_down, rounded_up
 from numerics.risk import risk_bound
@@ -64,12 +64,9 @@ def audit(net: ORNN, errors: Tensor, *, center: Tensor, radius: float, seconds: 
     }
 
 
-def exhibits(
-    runs: Sequence[StoredRun[Any]], audits: Sequence[StoredRun[Any]], domain: str
-) -> list[Table | Plot]:
-    """Tables and a plot against alpha. `runs` give test, rank and R; `domain` describes the audited ball."""
+def exhibits(runs: Sequence[StoredRun[Any]], audits: Sequence[StoredRun[Any]], domain: str) -> list[Table]:
+    """Tables against alpha. `runs` give test, rank and R; `domain` describes the audited ball."""
     pairs = [(run.config.alpha, run.values | found.values) for run, found in zip(runs, audits, strict=True)]
-    ranks = {alpha: values["rank"] for alpha, values in pairs if alpha}
     fits = []
     bounds = []
     for alpha, values in pairs:
@@ -94,7 +91,6 @@ def exhibits(
             "The last column is an upper bound, with 95% confidence for each row, on the mean of the error "
             "capped at 100%.",
         ),
-        Plot("Learned rank", "α", "rank", [Series("ORNN", list(ranks), list(ranks.values()))], log_x=True),
         Table(
             "Printed and certified bounds",
             (

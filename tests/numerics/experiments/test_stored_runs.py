@@ -8,13 +8,11 @@ import numpy as np
 import pytest
 import torch
 
-from numerics.experiments import sweeps
+from numerics.experiments import storage, sweeps
 from numerics.experiments.comparison import measures, trials
 from numerics.experiments.comparison.task import Examples, Task
 from numerics.experiments.setup import Setup
 from numerics.experiments.studies import inversion, sensing, superresolution
-from numerics.experiments.studies.wave import design
-from numerics.experiments.studies.wave import trials as wave
 
 FOLDER = Path(__file__).with_name("release-0.1.0")
 
@@ -41,21 +39,7 @@ def inversion_runs(setup):
     return sweeps.sweep(setup, inversion.train, [trial], data)
 
 
-def wave_runs(setup):
-    sets = dict.fromkeys(("training", "validation", "test", "strong"), (exact(2, 32) / 8, exact(2, 16)))
-    data = design.Data(design.SCALES["quick"], sets)
-    return sweeps.sweep(setup, wave.untrained, [wave.WaveTrial(wave.UNTRAINED, 0.01)], data)
-
-
-def scales():
-    return [
-        *(study.scale_for(name, 777) for study in (sensing, superresolution) for name in design.SCALES),
-        inversion.SCALES,
-        design.SCALES,
-    ]
-
-
-@pytest.mark.parametrize("runs", [comparison_runs, inversion_runs, wave_runs])
+@pytest.mark.parametrize("runs", [comparison_runs, inversion_runs])
 def test_a_stored_run_is_found(runs, tmp_path, monkeypatch):
     store = shutil.copytree(FOLDER, tmp_path / "runs")
     monkeypatch.setattr(sweeps, "_execute", lambda *_: pytest.fail("a stored run was repeated"))
@@ -63,5 +47,20 @@ def test_a_stored_run_is_found(runs, tmp_path, monkeypatch):
         assert run.values and (FOLDER / run.path.name).exists()
 
 
-def test_the_scales_that_enter_the_keys_are_those_of_the_release():
-    assert sweeps.fingerprint(scales()) == "433d933ad5e97d718831"
+@pytest.mark.parametrize("path", sorted(FOLDER.iterdir()), ids=lambda path: path.stem)
+def test_every_stored_run_opens_under_its_key(path):
+    """Also that of a method which no study has any more."""
+    record = storage.load_record(path)
+    identity = ("function", "module", "data", "device", "lemmacheck", "config", "seed", "parent")
+    assert path.stem.endswith(sweeps.fingerprint({name: record[name] for name in identity}))
+    assert record["values"] and all(tensor.isfinite().all() for tensor in storage.load_tensors(path).values())
+
+
+def test_the_quick_recipes_are_those_of_the_release():
+    recipes = [study.scale_for("quick", 777).design.recipe for study in (sensing, superresolution)]
+    assert sweeps.fingerprint(recipes) == "415a3c157e88e0481a71"
+
+
+def test_an_added_field_enters_the_key_only_when_it_is_used():
+    trial = inversion.InversionTrial(inversion.BASIC, 2, 2, 2)
+    assert storage.plain(replace(trial, batch=7)) == storage.plain(trial) | {"batch": 7}

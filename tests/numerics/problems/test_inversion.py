@@ -32,3 +32,13 @@ def test_five_products_reach_the_known_worst_residual(name, residual):
     x = torch.cat([sizes, -sizes])
     y = inversion.POLYNOMIALS[name](x[:, None, None], torch.ones(1, dtype=x.dtype), 5, 4.0)
     assert (1 - x * y[:, 0]).abs().max().item() == pytest.approx(residual)
+
+
+@pytest.mark.parametrize("products", [1, 3, 9])
+def test_conjugate_gradients_solve_the_system_on_its_krylov_space(products):
+    X, _ = inversion.sample(10, 5, sign="mixed")
+    h = inversion.right_hand_side(5)
+    basis = torch.stack([X.matrix_power(k) @ h for k in range(min(products, 5))], dim=-1)
+    expected = basis @ torch.linalg.solve(basis.mT @ X @ basis, basis.mT @ h[:, None])
+    torch.testing.assert_close(inversion.conjugate_gradients(X, h, products, 4.0), expected[..., 0])
+    assert inversion.conjugate_gradients(torch.eye(5).double(), h, products, 1.0).tolist() == h.tolist()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from numerics.problems import wave
-from numerics.problems.wave import control, finite_differences, operators
+from numerics.problems.wave import control, distortions, finite_differences, operators
 from numerics.problems.wave.grid import midpoints
 
 
@@ -157,3 +157,14 @@ def test_bad_media_are_refused(speed, n, T, message):
 def test_bad_data_are_refused(X, options, message):
     with pytest.raises(ValueError, match=message):
         wave.reconstruct(X, 1.0, **options)
+
+
+def test_the_distortions_are_products_with_the_data():
+    columns = np.random.default_rng(0).normal(size=(3, 8))
+    X = operators.toeplitz(columns)
+    wavelet = np.eye(8) - 0.5 * np.eye(8, k=-2)
+    assert np.allclose(operators.toeplitz(distortions.ghost(columns, delay=2, height=-0.5)), wavelet @ X)
+    decay = np.exp(-0.3 * np.linspace(0, 2, 8, endpoint=False))
+    assert np.allclose(
+        operators.toeplitz(distortions.attenuated(columns, rate=0.3)), decay[:, None] * X / decay
+    )

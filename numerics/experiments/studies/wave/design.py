@@ -1,137 +1,166 @@
-"""The sizes of the wave study, and its data."""
+"""The cases and sizes of the wave study, and its data."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from numerics.experiments import progress
 from numerics.experiments.scale import Scale
 from numerics.experiments.sweeps import StoredRun
-from numerics.problems.wave import media
+from numerics.problems.wave import distortions, media
 
 CONTRAST = 0.3
 """The greatest height of a bump in log Z. The set "strong" has twice that."""
+GHOST_HEIGHT = -0.5
+GHOST_ONE_IN = 10
+"""The second impulse comes after this fraction of the recording."""
+ATTENUATION = 1.0
+_MEDIA_AT_ONCE = 2000
+
+
+class Physics(StrEnum):
+    """What the measurement does to the data. No method is told."""
+
+    EXACT = "exact physics"
+    WAVELET = "unknown wavelet"
+    LOSSY = "attenuation"
 
 
 @dataclass(frozen=True)
-class Condition:
+class Case:
+    physics: Physics
     noise: float
-    size: int
+    depth: int
 
     def __str__(self) -> str:
-        return f"{self.noise:.0%} noise and {self.size:,} media"
+        return f"{self.physics}, {100 * self.noise:g}% noise, {self.depth} layers"
 
 
-Results = dict[tuple[str, Condition], list[StoredRun[Any]]]
+Results = dict[Case, dict[str, list[StoredRun[Any]]]]
+"""For each case and method, one run for each seed."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class WaveScale:
-    """Heads take `steps` on a `pool` of noisy copies of the training media; an ORNN takes `refining` more."""
+    """The sizes of the study.
+
+    Attributes:
+        cases: the last one also gets the penalties `alphas`, each with a bracket of `seconds`.
+        training, held_out: the numbers of media for training, and in each other set.
+        steps, rates: those of a head, on a `pool` of noisy copies of the training media.
+        operator_steps, operator_rates: those of an ORNN's learned parts.
+    """
 
     n: int
-    noises: tuple[float, ...]
-    sizes: tuple[int, ...]
+    cases: tuple[Case, ...]
+    training: int
     held_out: int
     pool: int
     steps: int
-    refining: int
     rates: tuple[float, ...]
+    operator_steps: int
+    operator_rates: tuple[float, ...]
     alphas: tuple[float, ...]
     seeds: int
     seconds: float
 
-    @property
-    def by_noise(self) -> list[Condition]:
-        return [Condition(noise, self.sizes[-1]) for noise in self.noises]
 
-    @property
-    def by_size(self) -> list[Condition]:
-        return [Condition(self.noises[0], size) for size in self.sizes]
-
-    @property
-    def conditions(self) -> list[Condition]:
-        return list(dict.fromkeys(self.by_noise + self.by_size))
-
-    @property
-    def audited(self) -> Condition:
-        return self.by_noise[0]
-
-
+_CASES = (
+    Case(Physics.EXACT, noise=0.1, depth=8),
+    Case(Physics.EXACT, noise=0.01, depth=8),
+    Case(Physics.EXACT, noise=0.001, depth=4),
+    Case(Physics.EXACT, noise=0.001, depth=2),
+    Case(Physics.LOSSY, noise=0.001, depth=4),
+    Case(Physics.WAVELET, noise=0.01, depth=4),
+    Case(Physics.WAVELET, noise=0.001, depth=4),
+)
 SCALES: dict[str, WaveScale] = {
     Scale.QUICK: WaveScale(
         n=32,
-        noises=(0.01, 0.1),
-        sizes=(100, 400),
+        cases=_CASES[::3],
+        training=400,
         held_out=200,
         pool=2000,
         steps=200,
-        refining=20,
         rates=(5e-3,),
-        alphas=(0, 1e-5, 1e-3),
+        operator_steps=200,
+        operator_rates=(1e-2,),
+        alphas=(0, 1e-4),
         seeds=2,
         seconds=2,
     ),
     Scale.CPU: WaveScale(
         n=64,
-        noises=(0.01, 0.03, 0.1),
-        sizes=(125, 500, 2000),
+        cases=(*_CASES[1:5], _CASES[-1]),
+        training=2000,
         held_out=1000,
-        pool=20_000,
+        pool=10_000,
         steps=2000,
-        refining=250,
-        rates=(4e-4, 2e-3, 1e-2),
-        alphas=(0, 1e-6, 1e-5, 1e-4, 1e-3),
+        rates=(2e-3, 8e-3),
+        operator_steps=2000,
+        operator_rates=(1e-4, 1e-2),
+        alphas=(0, 1e-5, 1e-4),
         seeds=3,
-        seconds=30,
+        seconds=15,
     ),
     Scale.PAPER: WaveScale(
         n=128,
-        noises=(0.01, 0.03, 0.1),
-        sizes=(200, 2000, 20_000),
+        cases=_CASES,
+        training=20_000,
         held_out=5000,
         pool=400_000,
         steps=40_000,
-        refining=5000,
         rates=(1e-4, 4e-4, 2e-3, 1e-2),
+        operator_steps=40_000,
+        operator_rates=(1e-4, 1e-3, 1e-2),
         alphas=(0, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3),
         seeds=3,
         seconds=600,
     ),
 }
+Data = dict[str, tuple[Tensor, Tensor]]
+"""First columns of the exact X, and speeds, for the sets "training", "validation", "test" and "strong"."""
 
 
-@dataclass(frozen=True)
-class Data:
-    """Noise-free first columns and speeds, for the sets "training", "validation", "test" and "strong"."""
-
-    scale: WaveScale
-    sets: dict[str, tuple[Tensor, Tensor]]
-
-    def held_out(self, noise: float, seed: int) -> dict[str, tuple[Tensor, Tensor]]:
-        """The other three sets with noise, which is the same for every method."""
-        generator = torch.Generator().manual_seed(seed + 2**31)  # apart from the stream that training draws
-        return {
-            name: (noisy(columns, noise, generator), Z)
-            for name, (columns, Z) in self.sets.items()
-            if name != "training"
-        }
-
-
-def generate(scale: WaveScale, seed: int) -> Data:
+def generate(scale: WaveScale, seed: int, *, shown: bool = False) -> Data:
     random = np.random.default_rng(seed)
-    sets = {}
-    for name in ("training", "validation", "test", "strong"):
-        count = scale.sizes[-1] if name == "training" else scale.held_out
+    counts = {"training": scale.training} | dict.fromkeys(("validation", "test", "strong"), scale.held_out)
+    parts = [
+        (name, min(_MEDIA_AT_ONCE, count - start))
+        for name, count in counts.items()
+        for start in range(0, count, _MEDIA_AT_ONCE)
+    ]
+    drawn: dict[str, list[Any]] = {name: [] for name in counts}
+    for name, count in progress.tracked("Simulating media", parts, enabled=shown):
         contrast = 2 * CONTRAST if name == "strong" else CONTRAST
-        columns, Z = media.sample(count, scale.n, contrast=contrast, random=random)
-        sets[name] = torch.tensor(columns).float(), torch.tensor(Z).float()
-    return Data(scale, sets)
+        drawn[name].append(media.sample(count, scale.n, contrast=contrast, random=random))
+    data = {}
+    for name, batches in drawn.items():
+        columns, Z = (torch.tensor(np.concatenate(part)).float() for part in zip(*batches, strict=True))
+        data[name] = columns, Z
+    return data
 
 
-def noisy(columns: Tensor, level: float, generator: torch.Generator | None = None) -> Tensor:
-    """Add white noise whose root-mean-square length is `level` times that of each column."""
-    scale = level * columns.square().mean(-1, keepdim=True).sqrt()
-    return columns + scale * torch.randn(columns.shape, generator=generator)
+def measured(columns: Tensor, case: Case, generator: torch.Generator | None = None) -> Tensor:
+    """Distort the columns, and add white noise whose mean length is `case.noise` times that of each."""
+    if case.physics == Physics.WAVELET:
+        delay = columns.shape[-1] // GHOST_ONE_IN
+        columns = torch.tensor(distortions.ghost(columns.numpy(), delay=delay, height=GHOST_HEIGHT))
+    if case.physics == Physics.LOSSY:
+        columns = torch.tensor(distortions.attenuated(columns.numpy(), rate=ATTENUATION)).float()
+    size = case.noise * columns.square().mean(-1, keepdim=True).sqrt()
+    return columns + size * torch.randn(columns.shape, generator=generator)
+
+
+def held_out(data: Data, case: Case, seed: int) -> Data:
+    """The sets besides "training" as they are measured, with noise that is the same for every method."""
+    generator = torch.Generator().manual_seed(seed + 2**31)  # apart from the stream that training draws
+    return {
+        name: (measured(columns, case, generator), Z)
+        for name, (columns, Z) in data.items()
+        if name != "training"
+    }

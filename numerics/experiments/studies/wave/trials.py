@@ -1,4 +1,4 @@
-"""One run of each method. Each returns its errors, and a few recovered speeds to plot."""
+"""One run of each method. Each returns its errors, and a recovered speed to plot."""
 
 import math
 from collections.abc import Callable
@@ -12,53 +12,62 @@ from torch import Tensor
 from nets import Toeplitz, WaveORNN
 from nets.wave_ornn import Head
 from numerics.experiments.recurrent import audit, protocol
-from numerics.experiments.studies.wave.design import Data, noisy
-from numerics.experiments.training import Run
+from numerics.experiments.skips import start_linear
+from numerics.experiments.studies.wave.design import Case, Data, held_out, measured
+from numerics.experiments.training import TrainingRun
+from numerics.problems.sensing import best_linear
 from numerics.problems.wave import control, operators, reconstruction
 
-UNTRAINED = "untrained iteration"
 TIKHONOV = "tuned Tikhonov"
+REGRESSION = "Tikhonov + regression"
+DIRECT = "Tikhonov + head"
+CALIBRATED = "calibrated Tikhonov + head"
 FROZEN = "frozen iteration + head"
 MLP = "MLP"
 ORNN = "trained ORNN"
-DEPTH = 8
-RANK = 2
+RANK = 8
 HIDDEN = 256
-SPEEDS = (0.4, 2.6)
-BATCH = 128
-REFINING_BATCH = 32
-REFINING_RATE = 1e-4
-FACTOR_BOOST = 30
-"""Factors start near a saddle at zero, and need larger steps than the trained head to leave it."""
-RADIUS = 0.5
-"""Of the ball around I on which the trained ORNN is bounded."""
+SPEEDS = (0.5, 1.8)
+"""The spectrum of C for the training media, to which a few Chebyshev steps are best fitted."""
+DEEP = 8
+DEEP_SPEEDS = (0.4, 2.6)
+"""From `DEEP` layers on, the steps can afford to cover the stronger contrasts too."""
+_HEAD_BATCH = 128
+_OPERATOR_BATCH = 32
 _TIKHONOV_ALPHAS = (0, 1e-7, 1e-6, 1e-5, 1e-4)
 _SMOOTHING_CELLS = (0, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1, 1.5, 2, 3)
+_REGRESSION_ALPHA = 1e-7
+"""Where a regression follows, Tikhonov's penalty only has to keep the solve stable."""
+_LEAST_SLOWNESS = 0.05
 _MEDIA_AT_ONCE = 64
 Estimator = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
 class WaveTrial:
+    """A head takes `steps` on a `pool` of noisy columns. An ORNN first takes `operator_steps` without it.
+
+    `learning_rate` is the one that is tuned: the head's, unless `head_rate` is given.
+    """
+
     method: str
-    noise: float
-    size: int = 0
+    case: Case
+    pool: int = 0
+    steps: int = 0
+    operator_steps: int = 0
     alpha: float = 0.0
     learning_rate: float = 0.0
+    head_rate: float = 0.0
     seed: int = 0
 
 
-def network(data: Data, rank: int = RANK) -> WaveORNN:
-    return WaveORNN(data.scale.n, DEPTH, rank, hidden=HIDDEN, speeds=SPEEDS)
+def network(n: int, depth: int, rank: int = RANK) -> WaveORNN:
+    return WaveORNN(n, depth, rank, hidden=HIDDEN, speeds=DEEP_SPEEDS if depth >= DEEP else SPEEDS)
 
 
-def untrained(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
-    return _scores(_in_batches(network(data, rank=0).to(run.device), run), trial, data)
-
-
-def tikhonov(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
+def tikhonov(trial: WaveTrial, data: Data, run: TrainingRun) -> dict[str, Any]:
     """The direct solve, with the penalty and the smoothing that validate best."""
-    columns, Z = data.held_out(trial.noise, trial.seed)["validation"]
+    columns, Z = held_out(data, trial.case, trial.seed)["validation"]
     errors = {}
     for alpha in _TIKHONOV_ALPHAS:
         slowness = _slowness(columns, alpha)
@@ -70,74 +79,91 @@ def tikhonov(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
     return scores | {"alpha": alpha, "cells": cells}
 
 
-def regress(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
-    """Fit log Z to the frozen iteration's output or, for the MLP, to the running sum of the data."""
-    n = data.scale.n
-    columns, Z = _training_set(trial, data)
-    rows = torch.arange(data.scale.pool) % trial.size
-    iteration = _in_batches(network(data, rank=0).to(run.device).features, run)
-    features = iteration if trial.method == FROZEN else lambda columns: columns.cumsum(-1) - 1
-    inputs = features(noisy(columns[rows], trial.noise))
+def regress(trial: WaveTrial, data: Data, run: TrainingRun) -> dict[str, Any]:
+    """Fit log Z to what a baseline makes of the data."""
+    exact, _ = data["training"]
+    n = exact.shape[-1]
+    head = Head([n, HIDDEN // 2, HIDDEN // 2, n // 2] if trial.method == MLP else [n // 2, HIDDEN, n // 2])
+    if trial.method == MLP:
+        mean = measured(exact, trial.case).cumsum(-1).mean(0)
+        return _fit_head(head, lambda columns: columns.cumsum(-1) - mean, trial, data, run)
+    if trial.method == FROZEN:
+        frozen = network(n, trial.case.depth, rank=0).to(run.device)
+        return _fit_head(head, _in_batches(frozen.features, run), trial, data, run)
+    if trial.method == CALIBRATED:
+        calibration = best_linear(measured(exact, trial.case), exact)
+        return _fit_head(head, lambda columns: _solved(calibration(columns)), trial, data, run)
+    return _fit_head(head, _solved, trial, data, run)
+
+
+def learn(trial: WaveTrial, data: Data, run: TrainingRun) -> dict[str, Any]:
+    """Train the low-rank parts alone, and then the head. A head that comes first leaves them little to do."""
+    exact, Z = data["training"]
+    net = network(exact.shape[-1], trial.case.depth).to(run.device)
+
+    def draw(step: int) -> tuple[Tensor, Tensor]:
+        batch = torch.randint(len(Z), (_OPERATOR_BATCH,))
+        return measured(exact[batch], trial.case), Z[batch]
+
+    def loss(columns: Tensor, speeds: Tensor) -> Tensor:
+        estimate = net.features(Toeplitz(columns.to(run.device))).exp()
+        misfit = protocol.relative_errors(estimate, speeds.to(run.device)).mean()
+        return misfit + trial.alpha * net.penalty() if trial.alpha else misfit
+
+    protocol.fit(run, net.core, loss, draw, steps=trial.operator_steps, learning_rate=trial.learning_rate)
+    values = _fit_head(net.head, _in_batches(net.features, run), trial, data, run)
+    run.keep(net.state_dict())
+    parameters = sum(parameter.numel() for parameter in net.parameters())
+    return values | {"rank": audit.rank(net.core), "R": net.penalty(), "parameters": parameters}
+
+
+def certify(config: tuple[WaveTrial, float], data: Data, run: TrainingRun) -> dict[str, Any]:
+    """Bounds on a ball around the mean of the training data that holds those of every test medium."""
+    trial, seconds = config
+    exact, _ = data["training"]
+    n = exact.shape[-1]
+    net = network(n, trial.case.depth)
+    net.load_state_dict(run.parent)
+    columns, Z = held_out(data, trial.case, trial.seed)["test"]
+    center = Toeplitz(measured(exact, trial.case).mean(0)).dense().double()
+    distances = [
+        torch.linalg.matrix_norm(Toeplitz(batch).dense().double() - center, 2).max().item()
+        for batch in columns.split(_MEDIA_AT_ONCE)
+    ]
+    radius = math.ceil(100 * max(distances)) / 100
+    errors = protocol.relative_errors(_in_batches(net.to(run.device), run)(columns), Z)
+    bounds = audit.audit(net.window(n // 2), errors, center=center, radius=radius, seconds=seconds)
+    return bounds | {"radius": radius}
+
+
+def _fit_head(
+    head: Head, features: Estimator, trial: WaveTrial, data: Data, run: TrainingRun
+) -> dict[str, Any]:
+    """Start from least squares, which is all that a trial without steps does. All methods get one pool."""
+    exact, Z = data["training"]
+    rows = torch.arange(trial.pool) % len(Z)
+    generator = torch.Generator().manual_seed(trial.seed + 2**30)
+    inputs = features(measured(exact[rows], trial.case, generator))
     targets = Z[rows]
-    head = Head([n // 2, HIDDEN, n // 2] if trial.method == FROZEN else [n, HIDDEN // 2, HIDDEN // 2, n // 2])
-    with torch.no_grad():
-        head.linear.weight.copy_(torch.linalg.lstsq(inputs.double(), targets.double().log()).solution.T)
-    head = head.to(run.device)
+    start_linear(head, inputs, targets.log())
+    head.to(run.device)
     inputs = inputs.to(run.device)
     targets = targets.to(run.device)
 
     def draw(step: int) -> tuple[Tensor]:
-        return (torch.randint(len(inputs), (BATCH,)),)
+        return (torch.randint(len(inputs), (_HEAD_BATCH,)),)
 
     def loss(batch: Tensor) -> Tensor:
         return protocol.relative_errors(head(inputs[batch]).exp(), targets[batch]).mean()
 
-    protocol.fit(run, head, loss, draw, steps=data.scale.steps, learning_rate=trial.learning_rate)
-    run.keep(head.cpu().state_dict())
-    parameters = sum(parameter.numel() for parameter in head.parameters())
-    return _scores(lambda c: head(features(c)).exp(), trial, data) | {"parameters": parameters}
+    if trial.steps:
+        rate = trial.head_rate or trial.learning_rate
+        protocol.fit(run, head, loss, draw, steps=trial.steps, learning_rate=rate)
+    scores = _scores(lambda columns: head(features(columns).to(run.device)).exp().cpu(), trial, data)
+    return scores | {"parameters": sum(parameter.numel() for parameter in head.parameters())}
 
 
-def refine(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
-    """Start from the frozen iteration's head, and train it together with the low-rank parts."""
-    columns, Z = _training_set(trial, data)
-    net = network(data).to(run.device)
-    net.head.load_state_dict(run.parent)
-
-    def draw(step: int) -> tuple[Tensor, Tensor]:
-        batch = torch.randint(trial.size, (REFINING_BATCH,))
-        return noisy(columns[batch], trial.noise), Z[batch]
-
-    def loss(measured: Tensor, speeds: Tensor) -> Tensor:
-        estimate = net(Toeplitz(measured.to(run.device)))
-        misfit = protocol.relative_errors(estimate, speeds.to(run.device)).mean()
-        return misfit + trial.alpha * net.penalty()
-
-    protocol.fit(
-        run, net, loss, draw, steps=data.scale.refining, learning_rate=REFINING_RATE, boost=FACTOR_BOOST
-    )
-    run.keep(net.state_dict())
-    return _scores(_in_batches(net, run), trial, data) | {"rank": audit.rank(net.core), "R": net.penalty()}
-
-
-def certify(trial: WaveTrial, data: Data, run: Run) -> dict[str, Any]:
-    net = network(data)
-    n = data.scale.n
-    net.load_state_dict(run.parent)
-    columns, Z = data.held_out(trial.noise, trial.seed)["test"]
-    errors = protocol.relative_errors(_in_batches(net.to(run.device), run)(columns), Z)
-    return audit.audit(
-        net.window(n // 2), errors, center=torch.eye(n), radius=RADIUS, seconds=data.scale.seconds
-    )
-
-
-def _training_set(trial: WaveTrial, data: Data) -> tuple[Tensor, Tensor]:
-    columns, Z = data.sets["training"]
-    rows = torch.randperm(len(Z), generator=torch.Generator().manual_seed(trial.seed))[: trial.size]
-    return columns[rows], Z[rows]
-
-
-def _in_batches(function: Callable[[Toeplitz], Tensor], run: Run) -> Estimator:
+def _in_batches(function: Callable[[Toeplitz], Tensor], run: TrainingRun) -> Estimator:
     @torch.no_grad()
     def estimate(columns: Tensor) -> Tensor:
         batches = columns.split(_MEDIA_AT_ONCE)
@@ -149,10 +175,18 @@ def _in_batches(function: Callable[[Toeplitz], Tensor], run: Run) -> Estimator:
 @torch.no_grad()
 def _scores(estimate: Estimator, trial: WaveTrial, data: Data) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    for name, (columns, Z) in data.held_out(trial.noise, trial.seed).items():
+    for name, (columns, Z) in held_out(data, trial.case, trial.seed).items():
         recovered = estimate(columns)
-        values |= {name: protocol.relative_errors(recovered, Z).mean(), f"{name} example": recovered[0]}
+        values[name] = protocol.relative_errors(recovered, Z).mean()
+        if name == "test":
+            values["example"] = recovered[0]
     return values
+
+
+def _solved(columns: Tensor) -> Tensor:
+    """log Z by the direct solve."""
+    batches = [_slowness(batch, _REGRESSION_ALPHA) for batch in columns.split(_MEDIA_AT_ONCE)]
+    return -torch.tensor(np.concatenate(batches)).float().clamp(min=_LEAST_SLOWNESS).log()
 
 
 def _slowness(columns: Tensor, alpha: float) -> np.ndarray:
