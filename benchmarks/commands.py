@@ -33,7 +33,7 @@ COMMANDS = {
     "lemmacheck verify --jobs 2 --out parallel": 1,
     **{
         f"lemmacheck experiment {name} --scale quick --out {name}": 1
-        for name in ("sensing", "superresolution", "wave", "inversion")
+        for name in ("sensing", "superresolution", "wave", "inversion", "sparsity", "denoising")
     },
 }
 
