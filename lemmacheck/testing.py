@@ -91,7 +91,9 @@ def _assert(entry: Entry, gathered: list[Gathered]) -> None:
     run = _run()
     outcome = numerics.verify(claim, *gathered, effort=run.effort, seed=run.seed)
     _record(entry, outcome)
-    if outcome.surprise or (claim.expect is None and outcome.verdict == Verdict.UNDECIDED):
+    if outcome.uninformative and not outcome.surprise:
+        warnings.warn(f"{claim.id} is {outcome.verdict}. {outcome.reason}", stacklevel=3)
+    elif outcome.surprise or (claim.expect is None and outcome.verdict == Verdict.UNDECIDED):
         replay = terminal.labelled("replay", pytest_command(_current_test(), run))
         raise AssertionError(f"{claim.id} is {outcome.verdict}\n{outcome}\n{replay}")
 

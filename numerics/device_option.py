@@ -4,18 +4,18 @@ import joblib
 import torch
 
 
-def check_device(device: str) -> None:
+def check_device(device: str, *, dtype: str = "float32") -> None:
     """Raise a `ValueError` unless torch can compute on the device where joblib would now run a task.
 
     A cluster may have a device that this machine lacks.
     """
     if device != "cpu":
-        joblib.Parallel()([joblib.delayed(_try)(device)])
+        joblib.Parallel()([joblib.delayed(_try)(device, dtype)])
 
 
-def _try(device: str) -> None:
+def _try(device: str, dtype: str) -> None:
     try:
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
+        torch.zeros(1, device=device, dtype=getattr(torch, dtype)).item()
+    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         cause = str(error).splitlines()[0].split(". ")[0]
         raise ValueError(f"the device {device!r} cannot be used ({cause}); try 'cpu'") from error

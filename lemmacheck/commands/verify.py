@@ -31,19 +31,23 @@ def verify(
     strict: Annotated[
         bool, typer.Option("--strict", help="Also exit with 1 if a claim is undecided.")
     ] = False,
+    device: Annotated[
+        str, typer.Option(metavar="DEV", help="Where the probes train their networks, such as cuda.")
+    ] = "cpu",
 ) -> None:
     """Check claims and write a Markdown report. Exits with 1 if a verdict is not the expected one."""
     from lemmacheck.verification import pages, runner, terminal
     from lemmacheck.verification.targets import entries_for, notes_on
     from numerics.probing import Run
 
-    run = Run(effort.value, seed)
+    run = Run(effort.value, seed, device)
     folder = ReportFolder(out, "verify")
     with bad_input():
         folder.check()  # before a draft runs, which may take long
         entries = entries_for(targets or [])
         folder.check(pages.files_for(entries))
         with workers(jobs, scheduler):
+            runner.require_device(device)
             outcomes = runner.run_entries(entries, run, pages.proof_files(entries, out))
     report = pages.Pages(entries, outcomes, run)
     tally = f"\n{report.tally}; {len(report.surprises)} unexpected."

@@ -79,7 +79,7 @@ class Pages:
             outcome.as_json() | {"gaps": [asdict(gap) for gap in self.gaps(name)]}
             for name, outcome in self.outcomes.items()
         ]
-        return {"format": FORMAT, "effort": self.run.effort, "seed": self.run.seed, "claims": claims}
+        return {"format": FORMAT, **asdict(self.run), "claims": claims}
 
     def _claim_page(self, outcome: Outcome, folder: Path) -> None:
         name = self._names[outcome.claim.id]

@@ -50,6 +50,14 @@ def run_entries(
     return [Outcome(entry.claim, **fields) for entry, fields in zip(entries, found, strict=True)]
 
 
+def require_device(device: str) -> None:
+    """Raise a `ValueError` unless the workers can compute there in float64, as the probes do."""
+    if device != "cpu":  # a run of formulas alone never loads torch
+        from numerics.device_option import check_device
+
+        check_device(device, dtype="float64")
+
+
 def batches_for(origin: Origin, entries: Iterable[Entry]) -> list[tuple[int, ...]]:
     """The probes that the entries need, by their place in `origin`, grouped as they run together."""
     probes = origin.load().probes

@@ -53,7 +53,10 @@ class Entry:
         if self.test is not None:
             return pytest_command(self.test, run)
         target = self.claim.id if self.origin.path is None else self.origin.path.name
-        return f"lemmacheck verify {shlex.quote(target)} --effort {run.effort} --seed {run.seed} --out rerun"
+        options = f"--effort {run.effort} --seed {run.seed}"
+        if run.device != "cpu":
+            options += f" --device {shlex.quote(run.device)}"
+        return f"lemmacheck verify {shlex.quote(target)} {options} --out rerun"
 
 
 def pytest_command(test: str, run: Run) -> str:

@@ -7,20 +7,18 @@ from functools import lru_cache
 from typing import Any
 
 import sympy
+from flint import fmpq
 
+from numerics.probing.conditions import condition_of, term_of
+from numerics.probing.planted_faults import INEQUALITY, PlantedFault, planted_in
 from theory.claim import Claim, Values
 from theory.language import arithmetic
 from theory.language.formulas import Formula, Unsupported, variables_of
-from theory.language.functions.piecewise import Abs
-from theory.language.logic import Compare, Condition, Ranging, all_of, declared, some_of
-from theory.language.meaning import Reader, read
+from theory.language.logic import Compare, Condition, all_of, declared
 from theory.language.terms import Term
 from theory.reals.enclosure import Enclosure
 from theory.reals.evaluation import PRECISIONS, Evaluator, Point, decide
-from theory.reals.points import point_of
-
-_RELATIVE = sympy.Rational(1, 10**9)
-_ABSOLUTE = sympy.Rational(1, 10**12)
+from theory.reals.points import number_of
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,6 @@ class Assessment:
     violated: bool
     sides: tuple[float, float] | None = None
     vacuous: bool = False
-    broken_facts: tuple[str, ...] = ()
 
 
 def is_exact(values: Values) -> bool:
@@ -50,72 +47,73 @@ def assess(claim: Claim, values: Values) -> Assessment | None:
         return None
 
 
+def facts_at(claim: Claim, values: Values) -> dict[str, bool]:
+    """Whether each assumed fact holds, for those that the `values` measure."""
+    point = _point(values)
+    measured = {name: fact for name, fact in claim.assumed.items() if _variables(fact) <= values.keys()}
+    truths = {name: decide(condition_of(fact, True), point) for name, fact in measured.items()}
+    return {name: truth for name, truth in truths.items() if truth is not None}
+
+
+def fault_rejected(claim: Claim, values: Values, *, beyond: PlantedFault | None) -> PlantedFault | None:
+    """The most telling fault in the statement that the `values` break, if it is more so than `beyond`."""
+    faults = [each for each in planted_in(claim.statement) if not beyond or each.subtlety < beyond.subtlety]
+    point = _point(values) if faults else {}
+    for fault in faults:
+        if decide(condition_of(fault.formula, True), point) is False:
+            return replace(fault, formula=None)
+    return None
+
+
 def _assessed(claim: Claim, values: Values) -> Assessment | None:
-    point = point_of({variable: _exactly(variable, value) for variable, value in values.items()})
+    point = _point(values)
     rounded = not is_exact({variable: values[variable] for variable in claim.variables})
-    if not all(decide(_condition(hypothesis, rounded), point) for hypothesis in claim.given.values()):
+    if not decide(_hypotheses(claim, rounded), point):
         return None
-    if not decide(all_of(*(declared(_term(variable)) for variable in claim.variables)), point):
-        return None
-    truth = decide(_condition(claim.statement, rounded), point)
+    truth = decide(condition_of(claim.statement, rounded), point)
     if truth is None:
         return None
-    measured = (name for name, fact in claim.assumed.items() if all(v in values for v in _variables(fact)))
-    broken = tuple(name for name in measured if decide(_condition(claim.assumed[name], True), point) is False)
     with arithmetic.precision(PRECISIONS[0]):
-        return replace(_sizes(claim, point), violated=not truth, broken_facts=broken)
+        return replace(_sizes(claim, point), violated=not truth)
 
 
-def _exactly(variable: sympy.Expr, value: Any) -> sympy.Expr:
+def _point(values: Values) -> Point:
+    return {term_of(variable): _exactly(variable, value) for variable, value in values.items()}
+
+
+def _exactly(variable: sympy.Expr, value: Any) -> fmpq | Term:
+    if isinstance(value, int):
+        return fmpq(int(value))
     if isinstance(value, sympy.Basic | numbers.Rational):
-        return int(value) if isinstance(value, bool) else value
+        return number_of(value)
     if not math.isfinite(value):
         raise ValueError(f"the measurement of {variable} is {value}")
-    return sympy.Rational(*float(value).as_integer_ratio())
+    return fmpq(*float(value).as_integer_ratio())
 
 
 def _sizes(claim: Claim, point: Point) -> Assessment:
-    if not isinstance(claim.statement, sympy.Le | sympy.Lt | sympy.Ge | sympy.Gt):
+    if not isinstance(claim.statement, INEQUALITY):
         return Assessment(False)
     at = Evaluator(point)
     try:
-        smaller, larger = (at.value(_term(side)) for side in (claim.statement.lts, claim.statement.gts))
+        smaller, larger = (at.value(term_of(side)) for side in (claim.statement.lts, claim.statement.gts))
     except arithmetic.Unknown:
         return Assessment(False)
     vacuous = claim.trivial is not None and bool(
-        at.truth(Compare(_term(claim.statement.gts), ">=", _term(claim.trivial)))
+        at.truth(Compare(term_of(claim.statement.gts), ">=", term_of(claim.trivial)))
     )
     if arithmetic.sign(smaller) not in (0, 1) or arithmetic.sign(larger) != 1:
         return Assessment(False, vacuous=vacuous)
     return Assessment(False, (Enclosure(smaller).log10, Enclosure(larger).log10), vacuous)
 
 
-_variables = lru_cache(maxsize=4096)(variables_of)
-
-
 @lru_cache(maxsize=4096)
-def _condition(formula: Formula, rounded: bool) -> Condition:
-    condition = Reader().formula(formula, True)
-    return _with_tolerance(condition) if rounded else condition
+def _variables(formula: Formula) -> frozenset[sympy.Expr]:
+    return frozenset(variables_of(formula))
 
 
-@lru_cache(maxsize=4096)
-def _term(expression: sympy.Expr) -> Term:
-    return read(expression)[0]
-
-
-def _with_tolerance(condition: Condition) -> Condition:
-    """`condition` with room for the rounding of floats in each comparison that allows equality."""
-    if isinstance(condition, Ranging):
-        return condition
-    if not isinstance(condition, Compare):
-        return type(condition)(tuple(map(_with_tolerance, condition.parts)))
-    left = condition.left
-    right = condition.right
-    if condition.relation == ">=":
-        either_is_zero = some_of(Compare(left, "=="), Compare(right, "=="))
-        near_zero = all_of(either_is_zero, Compare(left + _ABSOLUTE, ">=", right))
-        return some_of(condition, Compare(_RELATIVE * Abs(left), ">=", right - left), near_zero)
-    if condition.relation == "==":
-        return Compare(_RELATIVE * (1 + Abs(left)), ">=", Abs(left - right))
-    return condition
+@lru_cache(maxsize=1024)
+def _hypotheses(claim: Claim, rounded: bool) -> Condition:
+    """What the claim is given, and what its variables are declared to be."""
+    given = [condition_of(hypothesis, rounded) for hypothesis in claim.given.values()]
+    return all_of(*given, *(declared(term_of(variable)) for variable in claim.variables))

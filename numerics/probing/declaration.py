@@ -8,8 +8,8 @@ from hypothesis.strategies import SearchStrategy
 
 from numerics.exhibits import Exhibit
 from numerics.probing.cases import Case, Run
-from numerics.probing.steering import steer
-from theory.claim import Claim, Values, on_declaration
+from numerics.probing.steering import Measure, steer
+from theory.claim import Claim, on_declaration
 
 Cases = Callable[[Run], Iterable[Case | Exhibit]]
 
@@ -67,10 +67,11 @@ def study(*claims: Claim) -> Callable[[Cases], Probe]:
 
 def probe(
     *claims: Claim, over: SearchStrategy[Any], examples: tuple[int, int] = (50, 500)
-) -> Callable[[Callable[[Any], Values]], Probe]:
+) -> Callable[[Measure], Probe]:
     """Decorate a function that measures one drawn object, and returns a number for each sympy symbol.
 
-    Hypothesis steers towards a high ratio of measured to bound, and shrinks a violation.
+    Hypothesis steers towards a high ratio of measured to bound, and shrinks a violation. The function may
+    also yield several such measurements of its object, or `Case`s.
 
     >>> import sympy, numerics, theory
     >>> from hypothesis import strategies as st
@@ -93,7 +94,7 @@ def probe(
     if not isinstance(examples, tuple | list) or len(examples) != 2:
         raise TypeError(f"examples takes a pair, for quick and for full effort, not {examples!r}")
 
-    def decorate(measure: Callable[[Any], Values]) -> Probe:
+    def decorate(measure: Measure) -> Probe:
         def cases(run: Run) -> Iterable[Case]:
             return steer(claims, over, measure, examples=run.size(*examples), seed=run.seed)
 

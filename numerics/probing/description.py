@@ -91,6 +91,8 @@ def _grounds(outcome: "Outcome") -> Iterator[tuple[str, str]]:
         yield "assumes", name
     for group in outcome.groups:
         yield "measured", _counts(group)
+    if outcome.cases:
+        yield "rejects", outcome.caught or "no planted fault"
 
 
 def _counts(group: Group) -> str:

@@ -1,12 +1,14 @@
 """What a probe's cases add up to, for each of its claims, as plain data."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from numerics.exhibits import Exhibit
-from numerics.probing.assessment import assess, is_exact
+from numerics.probing.assessment import assess, facts_at, fault_rejected, is_exact
 from numerics.probing.cases import Case, Run
 from numerics.probing.declaration import Probe
+from numerics.probing.planted_faults import PlantedFault, Subtlety
 from numerics.repeatable import repeatable
 from theory.claim import Claim
 from theory.kernel.witnesses import refutes
@@ -24,13 +26,18 @@ class Violation:
 
 @dataclass
 class Group:
-    """The cases of one kind. `sides` holds log10 of the smaller and the larger side of each."""
+    """The cases of one kind. `sides` holds log10 of the smaller and the larger side of each.
+
+    Vacuous cases have no sides, since a ratio to a bound that says nothing says nothing. `drawn` is whether
+    Hypothesis drew the cases.
+    """
 
     name: str
     cases: int = 0
     vacuous: int = 0
     violations: int = 0
     sides: list[tuple[float, float]] = field(default_factory=list)
+    drawn: bool = False
 
     @property
     def log10_ratio(self) -> float | None:
@@ -40,26 +47,40 @@ class Group:
 
 @dataclass
 class Tally:
-    """What the cases of one probe add up to for one claim."""
+    """What the cases of one probe add up to for one claim.
+
+    `caught` is the most telling planted fault that a case rejected. `measured_facts` counts, for each assumed
+    fact, the cases against which it was held.
+    """
 
     groups: dict[str, Group] = field(default_factory=dict)
     violation: Violation | None = None
     broken_facts: list[str] = field(default_factory=list)
     exhibits: list[Exhibit] = field(default_factory=list)
+    drawn: bool = False
+    caught: PlantedFault | None = None
+    measured_facts: Counter[str] = field(default_factory=Counter)
 
     def add(self, claim: Claim, case: Case) -> None:
-        if case.only not in (None, claim):
-            return
-        assessed = assess(claim, case.values)
+        assessed = assess(claim, case.values) if case.counts_for(claim) else None
         if assessed is None:
             return
-        group = self.groups.setdefault(case.group, Group(case.group))
+        if case.planted:
+            if assessed.violated:
+                self.caught = PlantedFault(Subtlety.WRONG_OBJECT, case.planted)
+            return
+        group = self.groups.setdefault(case.group, Group(case.group, drawn=self.drawn))
         group.cases += 1
         group.vacuous += assessed.vacuous
         group.violations += assessed.violated
-        if assessed.sides:
-            group.sides.append(assessed.sides)
-        self.broken_facts += [name for name in assessed.broken_facts if name not in self.broken_facts]
+        if not assessed.vacuous:
+            self.caught = fault_rejected(claim, case.values, beyond=self.caught) or self.caught
+            if assessed.sides:
+                group.sides.append(assessed.sides)
+        for name, holds in facts_at(claim, case.values).items():
+            self.measured_facts[name] += 1
+            if not holds and name not in self.broken_facts:
+                self.broken_facts.append(name)
         if assessed.violated:
             self._keep_violation(claim, case)
 
@@ -93,14 +114,14 @@ class Gathered:
 def gather(probe: Probe, run: Run) -> Gathered:
     """Run `probe`, on one thread and with torch freshly seeded. An exception is recorded, and not raised."""
     try:
-        with repeatable(run.seed):
+        with repeatable(run.seed, run.device):
             return Gathered(probe.name, _tallies(probe, run))
     except Exception as error:
         return Gathered.crashed(probe, f"raised {type(error).__name__}: {error}")
 
 
 def _tallies(probe: Probe, run: Run) -> dict[str, Tally]:
-    tallies = {claim.id: Tally() for claim in probe.claims}
+    tallies = {claim.id: Tally(drawn=probe.steered) for claim in probe.claims}
     for found in probe.cases(run):
         if isinstance(found, Case):
             for claim in probe.claims:

@@ -9,6 +9,7 @@ from typing import Any
 from numerics.exhibits import Exhibit
 from numerics.probing import description
 from numerics.probing.evidence import Group, Violation
+from theory import ledger
 from theory.claim import Claim
 from theory.latex import Shown, show
 from theory.prose.sentences import Sentence
@@ -73,6 +74,8 @@ class Outcome:
         groups: for each kind of measured case, the counts and the sizes of the two sides.
         violation: a measured case that breaks the statement, if there is one.
         exhibits: the probes' tables and figures. `lemmacheck.figures.draw` draws a figure.
+        caught: the planted fault that the probes rejected, in words, or None.
+        measured_facts: for each assumed fact that was measured, the number of cases.
     """
 
     claim: Claim
@@ -80,6 +83,8 @@ class Outcome:
     groups: list[Group]
     violation: Violation | None
     exhibits: list[Exhibit]
+    caught: str | None = None
+    measured_facts: dict[str, int] = field(default_factory=dict)
 
     @property
     def verdict(self) -> Verdict | NoVerdict:
@@ -98,6 +103,17 @@ class Outcome:
     def cases(self) -> int:
         """How many measured cases met the hypotheses."""
         return sum(group.cases for group in self.groups)
+
+    @property
+    def hypothesis_cases(self) -> int:
+        """How many of them Hypothesis drew."""
+        return sum(group.cases for group in self.groups if group.drawn)
+
+    @property
+    def uninformative(self) -> bool:
+        """Whether it is undecided because its cases break neither the claim nor a planted fault."""
+        passed = self.cases > 0 and self.violation is None
+        return self.verdict == Verdict.UNDECIDED and passed and self.caught is None
 
     @property
     def vacuous(self) -> int:
@@ -123,6 +139,8 @@ class Outcome:
         claim = self.claim
         if self.verdict == NoVerdict.ERROR:
             return "it ended in an error"
+        if claim.expect == Verdict.TESTED and self.uninformative and not ledger.paper_of(claim):
+            return None  # release 0.1.0 called this tested, and a run that passed then still passes
         if claim.expect not in (None, self.verdict):
             return f"it is {self.verdict}, and was expected to be {claim.expect}"
         if claim.expect is None and self.verdict in (Verdict.REFUTED, Verdict.ILL_POSED):
@@ -153,6 +171,10 @@ class Outcome:
             "violation": self.violation and _by_name(self.violation.values),
             "cases": self.cases,
             "vacuous_cases": self.vacuous,
+            "hypothesis_cases": self.hypothesis_cases,
+            "planted_fault_caught": self.caught is not None if self.cases else None,
+            "planted_fault": self.caught,
+            "measured_facts": self.measured_facts,
             "highest_ratio": _six_digits(self.highest_ratio),
             "log10_highest_ratio": _six_digits(self.log10_ratio),
             "rests_on": list(claim.rests_on),

@@ -1,5 +1,6 @@
 """`verify`: the outcome of a claim, from the checker and from its probes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -16,6 +17,11 @@ from theory.claim import Claim
 from theory.effort import Effort
 from theory.verdict import Verdict
 
+_NOTHING_CAUGHT = (
+    "but none of a planted fault either, such as a bound 10 times tighter. Measure objects that come closer "
+    "to the bound, or add a wrong one as Case(..., planted=...)."
+)
+
 
 def verify(
     claim: Claim | str,
@@ -23,11 +29,13 @@ def verify(
     effort: Literal["quick", "full"] = "quick",
     seed: int = 0,
     stored: Path | None = None,
+    device: str = "cpu",
 ) -> Outcome:
     """Check a claim, run its probes, and return the outcome that `lemmacheck verify` would report.
 
-    Unlike `theory.check`, this can reach the verdict `tested`. If the check or a probe crashes, or a
-    measurement contradicts a proof, the verdict is `error`, and the reason says why.
+    Unlike `theory.check`, this can reach the verdict `tested`: no case breaks the claim, and some case breaks
+    a fault planted in it. If the check or a probe crashes, or a measurement contradicts a proof, the verdict
+    is `error`, and the reason says why.
 
     >>> verify("ornn.eq-12").verdict
     <Verdict.PROVED: 'proved'>
@@ -52,13 +60,14 @@ def verify(
         seed: of the checker's search and of the measurements.
         stored: a file that may hold a proof from an earlier run. If the kernel accepts it, or the proof that
             ships with one of the papers' claims, there is no search.
+        device: where the studies train their networks.
     """
     if isinstance(claim, str):
         claim = ledger.paper_claim(claim)
     _require_arguments(claim, probes, effort)
     if not probes and ledger.paper_of(claim):
         probes = tuple(probe for probe in paper_probes() if claim in probe.claims)
-    run = Run(effort, seed)
+    run = Run(effort, seed, device)
     gathered = [gather(probe, run) if isinstance(probe, Probe) else probe for probe in probes]
     return _conclude(claim, _checked(claim, run, stored), gathered)
 
@@ -89,14 +98,18 @@ def _conclude(claim: Claim, checked: Checked, gathered: Sequence[Gathered]) -> O
     exhibits = [exhibit for tally in tallies for exhibit in tally.exhibits]
     violations = [tally.violation for tally in tallies if tally.violation]
     violation = max(violations, key=lambda violation: violation.exact, default=None)
+    rejected = [tally.caught for tally in tallies if tally.caught]
+    caught = min(rejected, key=lambda fault: fault.subtlety).name if rejected else None
+    measured_facts = sum((tally.measured_facts for tally in tallies), Counter[str]())
 
+    measuring = any(tally.groups or not tally.exhibits for tally in tallies)
     faults = [item.crash for item in gathered if item.crash]
     faults += _contradictions(checked, tallies, violation)
     if faults and checked.verdict != NoVerdict.ERROR:
         checked = Checked(NoVerdict.ERROR, " ".join(faults))
-    elif checked.verdict == Verdict.UNDECIDED and gathered and not _decided_as_typed(claim):
-        checked = _from_measurements(checked, sum(group.cases for group in groups), violation)
-    return Outcome(claim, checked, groups, violation, exhibits)
+    elif checked.verdict == Verdict.UNDECIDED and measuring and not _decided_as_typed(claim):
+        checked = _from_measurements(checked, sum(group.cases for group in groups), violation, caught)
+    return Outcome(claim, checked, groups, violation, exhibits, caught, dict(measured_facts))
 
 
 def _contradictions(checked: Checked, tallies: Sequence[Tally], violation: Violation | None) -> list[str]:
@@ -112,14 +125,18 @@ def _decided_as_typed(claim: Claim) -> bool:
     return any(formula in (sympy.true, sympy.false) for formula in (claim.statement, *claim.given.values()))
 
 
-def _from_measurements(undecided: Checked, cases: int, violation: Violation | None) -> Checked:
+def _from_measurements(
+    undecided: Checked, cases: int, violation: Violation | None, caught: str | None
+) -> Checked:
     if violation and violation.exact:
         return Checked(Verdict.REFUTED, "An exact measurement breaks it.", violation.values)
     if violation:
         reason = "A measurement breaks it. That was in floating point, so it is not yet a refutation."
         return Checked(Verdict.UNDECIDED, reason)
+    passed = f"No violation in {cases} measured {'case' if cases == 1 else 'cases'}"
+    if cases and caught:
+        return Checked(Verdict.TESTED, f"{passed}.")
     if cases:
-        noun = "case" if cases == 1 else "cases"
-        return Checked(Verdict.TESTED, f"No violation in {cases} measured {noun}.")
+        return Checked(Verdict.UNDECIDED, f"No informative test. {passed}, {_NOTHING_CAUGHT}")
     reason = f"No case of its probes has every variable and meets the hypotheses. {undecided.reason}"
     return Checked(Verdict.UNDECIDED, reason)

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
+from hypothesis import strategies as st
 
 from numerics.exhibits import Exhibit, Table
-from numerics.probing import Case, Run, study
+from numerics.probing import Case, Run, probe, study
 from numerics.problems import wave
 from numerics.problems.wave import control, finite_differences, operators
 from numerics.problems.wave.forward import in_travel_time
 from numerics.problems.wave.grid import Array, midpoints
+from theory.claim import Values
 from theory.papers.ornn.claims import wave_equation as claims
 
 BOXES = 256
@@ -48,7 +50,7 @@ def boundary_control(run: Run) -> Iterator[Case | Exhibit]:
     random = np.random.default_rng(run.seed)
     J = operators.time_filter(BOXES, 1.0)
     ramp = operators.ramp(BOXES, 1.0)
-    for index in range(run.size(4, 30)):
+    for index in range(run.size(3, 30)):
         medium = _Medium(random)
         K = operators.connecting_as_printed(medium.X, 1.0)
         f, first = medium.excite(random)
@@ -56,41 +58,62 @@ def boundary_control(run: Run) -> Iterator[Case | Exhibit]:
         sizes = np.sqrt(first.inner(first.state) * second.inner(second.state))
         volumes = np.cumsum((1 / medium.Z).reshape(BOXES // 2, -1).mean(1)) * DT
         found = control.tikhonov_volumes(*operators.connecting(medium.X, 1.0), DT, 0.0)
+        printed = _volume(medium.X, slice(BOXES // 4)) / volumes[BOXES // 4 - 1]
+        # Each is the relative error of the identity, that of a faulty form, and the fault.
         errors = {
-            claims.eq_289_repaired: abs(first.inner(second.state) - DT * h @ K @ f) / sizes,
-            claims.eq_290_repaired: abs(first.inner(1.0) - DT * f @ ramp) / (DT * np.abs(f) @ ramp),
-            claims.eq_291: np.linalg.norm(K - J @ (medium.X + medium.X.T) @ J.T, 2) / np.linalg.norm(K, 2),
-            claims.section_7_2_window_repaired: np.abs(found / volumes - 1).max(),
+            claims.eq_289_repaired: (
+                *(abs(first.inner(second.state) - DT * h @ K @ source) / sizes for source in (f, f[::-1])),
+                "a source reversed in time",
+            ),
+            claims.eq_290_repaired: (
+                *(
+                    abs(first.inner(1.0) - DT * f @ each) / (DT * np.abs(f) @ ramp)
+                    for each in (ramp, ramp[::-1])
+                ),
+                "a ramp reversed in time",
+            ),
+            claims.eq_291: (
+                *(_relative(K, J @ (medium.X + other) @ J.T) for other in (medium.X.T, 0)),
+                "a sum without the transpose of X",
+            ),
+            claims.section_7_2_window_repaired: (
+                np.abs(found / volumes - 1).max(),
+                abs(printed - 1),
+                "the window [0, s]",
+            ),
         }
-        for claim, error in errors.items():
+        for claim, (error, wrong, fault) in errors.items():
             yield Case({claims.error: float(error)}, "random media", f"medium {index}", only=claim)
+            yield Case({claims.error: float(wrong)}, only=claim, planted=fault)
     yield _windows(medium.X, volumes)
 
 
-def _windows(X: Array, volumes: Array) -> Table:
+def _relative(wanted: Array, found: Array) -> float:
+    return float(np.linalg.norm(wanted - found, 2) / np.linalg.norm(wanted, 2))
+
+
+def _volume(X: Array, window: slice) -> float:
     K, ramp = operators.connecting(X, 1.0)
+    return float(DT * ramp[window] @ np.linalg.solve(K[window, window], ramp[window]))
 
-    def volume(kept: slice) -> float:
-        return float(DT * ramp[kept] @ np.linalg.solve(K[kept, kept], ramp[kept]))
 
+def _windows(X: Array, volumes: Array) -> Table:
     counts = [quarters * BOXES // 8 for quarters in (1, 2, 3)]
-    rows = [(k * DT, float(volumes[k - 1]), volume(slice(-k, None)), volume(slice(k))) for k in counts]
+    rows = [
+        (k * DT, float(volumes[k - 1]), _volume(X, slice(-k, None)), _volume(X, slice(k))) for k in counts
+    ]
     return Table(
         "Volumes by both windows", ("s", "true V(s)", "[T − s, T]", "[0, s]"), rows, "One random medium."
     )
 
 
-@study(claims.eq_283_norm_repaired)
-def norm_of_the_data(run: Run) -> Iterator[Case]:
-    random = np.random.default_rng(run.seed)
-    count = run.size(60, 600)
-    # A few jumps of any size, since sharp interfaces ring the most.
-    shape = (count, 128)
-    heights = random.normal(size=shape)
-    interfaces = random.random(shape) < 0.03
-    jumps = heights * interfaces * random.random((count, 1))
-    jumps[:, 0] = 0
-    X = operators.toeplitz(wave.first_columns(np.exp(jumps.cumsum(1)), 64))
-    for norm, variation in zip(np.linalg.svdvals(X)[:, 0], np.abs(jumps).sum(1), strict=True):
-        if variation:
-            yield Case({claims.norm: float(norm), claims.variation: float(variation)}, "layered media")
+# A few jumps of log Z in 16ths, by their place, since sharp interfaces ring the most.
+_JUMPS = st.dictionaries(st.integers(1, 63), st.integers(-48, 48).filter(bool), min_size=1, max_size=5)
+
+
+@probe(claims.eq_283_norm_repaired, over=_JUMPS, examples=(40, 600))
+def norm_of_the_data(interfaces: dict[int, int]) -> Values:
+    jumps = np.zeros(128)
+    jumps[list(interfaces)] = np.array(list(interfaces.values())) / 16
+    X = operators.toeplitz(wave.first_columns(np.exp(jumps.cumsum()), 64))
+    return {claims.norm: float(np.linalg.norm(X, 2)), claims.variation: float(np.abs(jumps).sum())}

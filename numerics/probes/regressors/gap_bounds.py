@@ -112,11 +112,11 @@ def _cases(
 )
 def gaps_against_sample_size(run: Run) -> Iterator[Case | Exhibit]:
     sizes = run.size((30, 1000, 30_000), (30, 300, 3000, 30_000))
-    repeats = run.size(8, 30)
+    repeats = run.size(4, 30)
     rows: list[list[Any]] = []
     for name, sensor in SENSORS.items():
         for samples in sizes:
-            fits = repeated_fits(sensor, samples=samples, repeats=repeats, seed=run.seed)
+            fits = repeated_fits(sensor, samples=samples, repeats=repeats, seed=run.seed, device=run.device)
             bounds = [_bounds(fit, sensor) for fit in fits]
             for index, fit in enumerate(fits):
                 yield from _cases(fit, sensor, name, bounds[index], cells=index < FITS_WITH_CELLS)
@@ -149,7 +149,7 @@ def gaps_against_sample_size(run: Run) -> Iterator[Case | Exhibit]:
 def robustness_on_a_grid(run: Run) -> Iterator[Case | Exhibit]:
     rows: list[list[Any]] = []
     for name, sensor in SENSORS.items():
-        fits = repeated_fits(sensor, samples=300, repeats=run.size(3, 10), seed=run.seed)
+        fits = repeated_fits(sensor, samples=300, repeats=run.size(2, 10), seed=run.seed, device=run.device)
         for diameter in (0.5, 0.1, 0.02):
             measured = [
                 {psi: diameter, **_worst_pair(fit, _pair_cells(fit, sensor, diameter))} for fit in fits

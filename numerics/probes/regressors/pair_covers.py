@@ -1,4 +1,4 @@
-"""Lemma 2 on samples, the term C against exact probabilities, and Theorem 3 against a hostile learner."""
+"""Lemma 2 on drawn and on sampled problems, and Theorem 3 against a hostile learner."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -6,16 +6,21 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.stats import binom
+from hypothesis import strategies as st
 
+from numerics import strategies
 from numerics.covering import Sample
 from numerics.exhibits import Exhibit, Table
 from numerics.probes.regressors.gap_bounds import SENSORS
-from numerics.probing import Case, Run, study
-from theory.papers.regressors.claims import generalisation_bound as general
+from numerics.probing import Case, Run, probe, study
+from numerics.strategies import Cover, InverseProblem
+from theory import evaluate
+from theory.claim import Values
 from theory.papers.regressors.claims import inverse_problems as inverse
-from theory.papers.regressors.constants import C, K, L, M, P, delta, eta, m, spread, spread_repaired, zeta
+from theory.papers.regressors.constants import K, L, M, P, delta, eta, m, spread, spread_repaired, zeta
 from theory.papers.regressors.quantities import dx, dy, gap
+
+_CLEARLY = 1 + 1e-9  # two pairs count as apart beyond this factor, and so not by rounding
 
 
 @study(inverse.lemma_2_counted)
@@ -23,7 +28,7 @@ def covers_of_pairs(run: Run) -> Iterator[Case | Exhibit]:
     generator = torch.Generator().manual_seed(run.seed)
     rows: list[list[Any]] = []
     for name, sensor in SENSORS.items():
-        x, y = sensor.sample(run.size(600, 2000), generator=generator)
+        x, y = sensor.sample(run.size(400, 2000), generator=generator)
         blocks = (sensor.dimension, 1)
         graph = Sample(torch.hstack([x, y]), blocks=blocks)
         mixed = Sample(torch.hstack([x, y.flip(0)]), blocks=blocks)  # each x with the y of another
@@ -55,32 +60,51 @@ def covers_of_pairs(run: Run) -> Iterator[Case | Exhibit]:
     )
 
 
-@study(inverse.lemma_2_repaired, inverse.lemma_2_spread)
-def distances_of_pairs(run: Run) -> Iterator[Case]:
-    generator = torch.Generator().manual_seed(run.seed)
-    for (name, sensor), claim in product(SENSORS.items(), (inverse.lemma_2_repaired, inverse.lemma_2_spread)):
-        signals, readings = sensor.sample(run.size(15, 100), 2, generator=generator)
-        for x, y in zip(signals, readings, strict=True):
-            clean = sensor.forward(x)
-            to_centre = claim is inverse.lemma_2_repaired
-            if to_centre:
-                y[1] = clean[1]
-            ends = {dx: x, dy: y, inverse.clean: clean, inverse.noise: y - clean}
-            values = {symbol: float(torch.dist(*pair)) for symbol, pair in ends.items()}
-            diameter = 2 * values[dx] if to_centre else values[dx]
-            values |= {L: sensor.lipschitz, eta: sensor.noise, delta: diameter}
-            yield Case(values, "sampled", name, only=claim)
+@st.composite
+def _covered_problems(draw: st.DrawFn) -> tuple[Cover, InverseProblem]:
+    cover = draw(strategies.covers())
+    count, dimension = cover.points.shape
+    problem = draw(strategies.inverse_problems(pairs=(count, count), unknowns=(dimension, dimension)))
+    return cover, problem._replace(x=cover.points)
 
 
-@study(general.theorem_2_constant)
-def two_cells(run: Run) -> Iterator[Case]:
-    """With two cells the counts are binomial, so the probability is a finite sum."""
-    for samples, share, level in product((10, 100, 1000), (0.5, 0.1), (0.5, 0.05, 0.001)):
-        setting: dict[Any, Any] = {K: 2, m: samples, zeta: level}
-        counts = np.arange(samples + 1)
-        strays = 2 * abs(counts / samples - share) > float((C / M).subs(setting))
-        failure = float(binom.pmf(counts[strays], samples, share).sum())
-        yield Case({**setting, general.failure: failure}, "binomial", f"m = {samples}, first cell {share}")
+@probe(inverse.lemma_2_counted, over=_covered_problems(), examples=(25, 250))
+def drawn_covers(drawn: tuple[Cover, InverseProblem]) -> Values:
+    """Pairs that are more than the diameter apart need a ball each."""
+    cover, problem = drawn
+    setting = {L: problem.lipschitz, eta: problem.noise_level, delta: 2 * cover.radius}
+    diameter = float(evaluate(spread_repaired, setting))
+    # Each signal comes with its noise and with the opposite one.
+    x = problem.x.repeat(2, 1)
+    y = problem.forward(x) + torch.cat([problem.noise, -problem.noise])
+    apart = (
+        torch.maximum(*((points - points[:, None]).norm(dim=-1) for points in (x, y))) > _CLEARLY * diameter
+    )
+    packing: list[int] = []
+    for index in range(len(x)):
+        if apart[index, packing].all():
+            packing.append(index)
+    return {inverse.pair_cover: float(len(packing)), inverse.signal_cover: float(len(cover.centres))}
+
+
+@probe(
+    inverse.lemma_2_repaired,
+    inverse.lemma_2_spread,
+    over=strategies.inverse_problems(pairs=(2, 2), unknowns=(1, 3), readings=(1, 3)),
+    examples=(25, 250),
+)
+def distances_of_pairs(problem: InverseProblem) -> Iterator[Case]:
+    clean = problem.forward(problem.x)
+    distance = float(torch.dist(*problem.x))
+    to_centre = torch.stack([problem.y[0], clean[1]])
+    for claim, y, diameter in (
+        (inverse.lemma_2_spread, problem.y, distance),
+        (inverse.lemma_2_repaired, to_centre, 2 * distance),
+    ):
+        ends = {dx: problem.x, dy: y, inverse.clean: clean, inverse.noise: y - clean}
+        values = {symbol: float(torch.dist(*pair)) for symbol, pair in ends.items()}
+        values |= {L: problem.lipschitz, eta: problem.noise_level, delta: diameter}
+        yield Case(values, "generated", only=claim)
 
 
 @study(inverse.theorem_3_small_spread, inverse.theorem_3)

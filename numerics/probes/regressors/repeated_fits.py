@@ -7,7 +7,8 @@ from itertools import product
 import torch
 from torch import Tensor
 
-from nets.descent import cosine, descend
+from nets.capture import graph_backend
+from nets.descent import adam, cosine, descend
 from nets.mlp import MLP
 from numerics.jacobians import NormChain, kinks, norm_chain
 from numerics.problems.sensors import Sensor
@@ -48,14 +49,17 @@ class Fit:
         return float(self.norms.layers.max())
 
 
-def repeated_fits(sensor: Sensor, *, samples: int, repeats: int, seed: int = 0) -> list[Fit]:
+def repeated_fits(
+    sensor: Sensor, *, samples: int, repeats: int, seed: int = 0, device: str = "cpu"
+) -> list[Fit]:
     """Train a two-layer ReLU network on each of `repeats` training sets of `samples` pairs."""
     generator = torch.Generator().manual_seed(seed)
     x, y = sensor.sample(repeats, samples, generator=generator)
     probe_x, probe_y = sensor.quadrature(QUADRATURE_PAIRS, seed=seed)
+    networks = _train(x.to(device), y.to(device), sensor.gain, generator)
     return [
         measure(net, sensor, torch.cat([signals, probe_x]), torch.cat([readings, probe_y]), samples)
-        for net, signals, readings in zip(_train(x, y, sensor.gain, generator), x, y, strict=True)
+        for net, signals, readings in zip(networks, x, y, strict=True)
     ]
 
 
@@ -79,20 +83,21 @@ def _train(x: Tensor, y: Tensor, scale: float, generator: torch.Generator) -> li
     """Adam with weight decay on the unsquared loss, for all training sets (repeats, samples, ...) at once."""
     repeats, samples, dimension = x.shape
     shapes = [(1, _WIDTH), (1, _WIDTH), (_WIDTH, dimension), (1, dimension)]
-    parameters = [
-        (_INITIAL_SIZE * torch.randn(repeats, *shape, generator=generator, dtype=x.dtype)).requires_grad_()
-        for shape in shapes
-    ]
+    starts = [torch.randn(repeats, *shape, generator=generator, dtype=x.dtype) for shape in shapes]
+    parameters = [(_INITIAL_SIZE * start).to(x.device).requires_grad_() for start in starts]
     first, first_bias, second, second_bias = parameters
 
-    def loss(step: int) -> Tensor:
-        batch = torch.randint(samples, (_BATCH,), generator=generator)
+    def draw(step: int) -> tuple[Tensor]:
+        return (torch.randint(samples, (_BATCH,), generator=generator),)
+
+    def loss(batch: Tensor) -> Tensor:
         hidden = torch.relu(y[:, batch] / scale @ first + first_bias)
         outputs = hidden @ second + second_bias
         return (outputs - x[:, batch]).norm(dim=-1).mean(dim=1).sum()
 
-    optimiser = torch.optim.Adam(parameters, lr=_LEARNING_RATE, weight_decay=_DECAY)
-    descend(optimiser, loss, steps=_STEPS, rate=cosine(_STEPS))
+    captured = graph_backend(x.device) is not None
+    optimiser = adam([{"params": parameters, "weight_decay": _DECAY}], _LEARNING_RATE, captured=captured)
+    descend(optimiser, loss, steps=_STEPS, draw=draw, rate=cosine(_STEPS), captured=captured)
     trained = zip(first.mT / scale, first_bias[:, 0], second.mT, second_bias[:, 0], strict=True)
     return [_network(tensors, dimension) for tensors in trained]
 

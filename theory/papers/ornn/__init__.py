@@ -30,6 +30,7 @@ PAPER = Paper(
         "concentration",
         "prefactors",
         "generalisation_gap",
+        "finite_classes",
         "combined_networks",
         "matrix_inverse",
         "definite_matrices",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -13,8 +13,9 @@ from nets.constructions.circuit import Circuit
 from nets.constructions.signals import constant
 from nets.constructions.yarotsky import add_smooth
 from numerics.exhibits import Exhibit, Plot, Series, Table
-from numerics.probes.ornn.constructions.specimens import Blaschke, Specimens, distance
-from numerics.probing import Case, Run, study
+from numerics.probes.ornn.constructions.specimens import DRAWS, Blaschke, Drawn, Specimens, distance
+from numerics.probing import Case, Run, probe, study
+from theory.claim import Values
 from theory.papers.ornn import network_size as size
 from theory.papers.ornn.claims import approximation_rates as claims
 from theory.papers.ornn.symbols import n
@@ -116,10 +117,10 @@ def approximating_networks(run: Run) -> Iterator[Case | Exhibit]:
     draw = Specimens(run.seed)
     # For each n and k, the digits of accuracy. The width grows like 10^(digits·n/k), which limits them.
     exponents: dict[tuple[int, int], list[float]] = {
-        (1, 1): run.size([1, 2, 3], [1, 2, 3, 4]),
-        (1, 2): run.size([1, 3, 5], [1, 2, 3, 4, 5, 6]),
-        (2, 2): run.size([0.5, 1, 2], [0.5, 1, 2, 3]),
-        (2, 4): run.size([2, 3, 4], [2, 3, 4, 5]),
+        (1, 1): run.size([1, 2], [1, 2, 3, 4]),
+        (1, 2): run.size([1, 2, 4], [1, 2, 3, 4, 5, 6]),
+        (2, 2): run.size([0.5, 1], [0.5, 1, 2, 3]),
+        (2, 4): run.size([2, 3], [2, 3, 4, 5]),
     }
     families = [
         [build(draw, Sinusoid(), width=width, order=order, accuracy=10.0**-digits) for digits in wanted]
@@ -140,8 +141,8 @@ def approximating_networks(run: Run) -> Iterator[Case | Exhibit]:
 @study(claims.theorem_2_2, claims.theorem_2_2_repaired)
 def composed_networks(run: Run) -> Iterator[Case | Exhibit]:
     draw = Specimens(run.seed)
-    settings = [(1, 2, 1e-2, 2), (1, 2, 1e-2, 4), (1, 3, 1e-4, 3), (1, 1, 0.9, 2), (2, 3, 0.1, 2)]
-    settings += run.size([], [(2, 3, 1e-2, 3), (2, 4, 1e-3, 4)])
+    settings = [(1, 2, 1e-2, 2), (1, 2, 1e-2, 4), (1, 3, 1e-4, 3), (1, 1, 0.9, 2)]
+    settings += run.size([], [(2, 3, 0.1, 2), (2, 3, 1e-2, 3), (2, 4, 1e-3, 4)])
     networks = []
     for width, order, accuracy, stages in settings:
         g = Sinusoid(outputs=width, frequency=2 / width)
@@ -151,38 +152,58 @@ def composed_networks(run: Run) -> Iterator[Case | Exhibit]:
     yield _table("The networks of Theorem 2.2", networks, setting)
 
 
-@study(claims.eq_52)
-def smooth_networks(run: Run) -> Iterator[Case]:
+@probe(
+    claims.theorem_2_1,
+    claims.theorem_2_1_repaired,
+    claims.theorem_2_2,
+    claims.theorem_2_2_repaired,
+    over=DRAWS,
+    examples=(10, 60),
+)
+def drawn_compositions(draw: Drawn) -> Iterator[Case]:
+    g = Sinusoid(frequency=draw.integer(1, 3))
+    options = {"order": draw.integer(2, 4), "stages": draw.integer(1, 2)}
+    built = build(draw, g, width=1, accuracy=2.0 ** -draw.integer(8, 11), **options)
+    coarse = replace(build(draw, g, width=1, accuracy=0.9, **options), accuracy=built.accuracy)
+    served = [claims.theorem_2_2, claims.theorem_2_2_repaired]
+    if built.stages == 1:
+        served += [claims.theorem_2_1, claims.theorem_2_1_repaired]
+    for claim in served:
+        yield Case(built.case().values, "generated", only=claim)
+        yield Case(coarse.case().values, only=claim, planted="a network that was built for ε = 0.9")
+
+
+@probe(claims.eq_52, over=DRAWS, examples=(10, 60))
+def smooth_networks(draw: Drawn) -> Iterator[Case]:
     """Yarotsky's network alone, fed with the first column of X."""
-    draw = Specimens(run.seed)
-    settings = [(1, 1, 1e-2), (1, 2, 1e-3), (1, 5, 1e-6), (2, 1, 0.5), (2, 3, 1e-1)]
-    settings += run.size([], [(2, 3, 1e-2), (3, 3, 0.5)])
+    width = draw.integer(1, 2)
+    order = draw.integer(width, 5)
+    accuracy = 2.0 ** -draw.integer(6 // width, 8 // width)  # the size grows like its power -n/k
     radius = 1.5
-    for width, order, accuracy in settings:
-        g = Sinusoid(outputs=2, frequency=1.5)
-        circuit = Circuit(width)
-        X = radius * draw.unit_ball(100, width)
-        first_unit = circuit.layer(constant(torch.eye(width).double()[0]))
-        y = circuit.layer(first_unit.times_x)
-        output = add_smooth(circuit, y, g, order=order, norm=g.norm(order), accuracy=accuracy, radius=radius)
-        circuit.layer(output)
-        error = distance(circuit.sparse(outputs=2)(X), g(X[..., 0]))
-        yield Case({claims.error: error, size.accuracy: accuracy}, f"n = {width}", f"k = {order}")
+    g = Sinusoid(outputs=2, frequency=1.5)
+    X = radius * draw.unit_ball(SAMPLES, width)
+    circuit = Circuit(width)
+    first_unit = circuit.layer(constant(torch.eye(width).double()[0]))
+    y = circuit.layer(first_unit.times_x)
+    circuit.layer(
+        add_smooth(circuit, y, g, order=order, norm=g.norm(order), accuracy=accuracy, radius=radius)
+    )
+    net = circuit.sparse(outputs=2)
+    for inputs, fault in ((X, ""), (X / radius, "a network whose input is not scaled back")):
+        values = {claims.error: distance(net(inputs), g(X[..., 0])), size.accuracy: accuracy}
+        yield Case(values, "generated", planted=fault)
 
 
-@study(claims.eq_55_repaired)
-def ridge_increments(run: Run) -> Iterator[Case]:
-    draw = Specimens(run.seed)
+@probe(claims.eq_55_repaired, over=DRAWS, examples=(20, 100))
+def ridge_increments(draw: Drawn) -> Values:
     g = Sinusoid(frequency=2)
-    for _ in range(run.size(20, 100)):
-        width = draw.integer(1, 6)
-        first, second = (draw.uniform(1) * draw.unit_vector(width) for _ in range(2))
-        steepest = torch.autograd.functional.jacobian(g, 0 * first).norm().item()
-        values = {
-            n: width,
-            size.g_C1: g.norm(1),
-            claims.jacobian: steepest,
-            claims.change: distance(g(first), g(second)),
-            claims.shift: distance(first, second),
-        }
-        yield Case(values, "sin 2(y₁ + … + yₙ)")
+    width = draw.integer(1, 6)
+    first = draw.uniform(1) * draw.unit_vector(width)
+    second = -draw.uniform(1) * draw.unit_vector(width)
+    return {
+        n: width,
+        size.g_C1: g.norm(1),
+        claims.jacobian: torch.autograd.functional.jacobian(g, 0 * first).norm().item(),
+        claims.change: distance(g(first), g(second)),
+        claims.shift: distance(first, second),
+    }

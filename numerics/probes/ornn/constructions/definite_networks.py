@@ -9,8 +9,16 @@ from torch import Tensor
 
 from nets.constructions import gate, gated_polynomials, horner, switch
 from numerics.exhibits import Exhibit, Plot, Series
-from numerics.probes.ornn.constructions.specimens import Specimens, apply_polynomial, distance, operator_norm
-from numerics.probing import Case, Run, study
+from numerics.probes.ornn.constructions.specimens import (
+    DRAWS,
+    Drawn,
+    Specimens,
+    apply_polynomial,
+    compared,
+    distance,
+    operator_norm,
+)
+from numerics.probing import Case, Run, probe, study
 from theory.papers.ornn.claims import definite_matrices as claims
 
 RATIONAL_NORM = ([1.0], [0.75, 1.0], [0.25, 0.5, 0.5], [0.5, 0.5, 0.5, 0.5])
@@ -18,8 +26,8 @@ RATIONAL_NORM = ([1.0], [0.75, 1.0], [0.25, 0.5, 0.5], [0.5, 0.5, 0.5, 0.5])
 
 
 def _definite(draw: Specimens, n: int, dominant: bool) -> tuple[Tensor, float]:
-    """Eight positive and then eight negative definite matrices of few bits with ‖X‖ ≤ 1, and their gap ϵ."""
-    M = 2 * draw.quarters(16, n, n)
+    """Two positive and then two negative definite matrices of few bits with ‖X‖ ≤ 1, and their gap ϵ."""
+    M = 2 * draw.quarters(4, n, n)
     if dominant:
         X = M + M.mT
         X = X + X.abs().sum(-1).diag_embed()
@@ -27,7 +35,7 @@ def _definite(draw: Specimens, n: int, dominant: bool) -> tuple[Tensor, float]:
         X = M @ M.mT
     X = X + torch.eye(n)
     gap = 2.0 ** -math.ceil(math.log2(operator_norm(X).max()))
-    return gap * torch.cat([X[:8], -X[8:]]), gap
+    return gap * torch.cat([X[:2], -X[2:]]), gap
 
 
 def _product(term: Tensor, X: Tensor, h: Tensor) -> Tensor:
@@ -60,54 +68,62 @@ def _inverse_plot(draw: Specimens) -> Plot:
     )
 
 
-@study(claims.theorem_6_3_coefficients_repaired, claims.lemma_6_2, claims.theorem_6_3)
-def definite_networks(run: Run) -> Iterator[Case | Exhibit]:
-    draw = Specimens(run.seed)
-    for index in range(run.size(8, 48)):
-        # Each n in turn, with and without dominance, while the degrees go round at another pace.
-        n = 1 + index // 2 % len(RATIONAL_NORM)
-        dominant = index % 2 == 0
-        degree = 1 + index % 3
-        h = torch.tensor(RATIONAL_NORM[n - 1]).double() * draw.normal(n).sign()
-        X, gap = _definite(draw, n, dominant)
-        sides = (X[:8], X[8:])
-        scalars = draw.quarters(2, 4)
-        terms = [[draw.quarters(j, n, n) for j in range(1, degree + 1)] for _ in sides]
-        sums = [
-            h + sum(_product(term, x, h) for term in own)
-            for own, side in zip(terms, sides, strict=True)
-            for x in side
-        ]
-        pairs = {
-            claims.lemma_6_2: (gate(h, gap=gap), torch.cat([sides[0], 0 * sides[1]]) @ h),
-            claims.theorem_6_3: (gated_polynomials(terms[0], terms[1], h, gap=gap), torch.stack(sums)),
-            claims.theorem_6_3_coefficients_repaired: (
-                switch(scalars[0], scalars[1], h, gap=gap),
-                torch.cat(list(map(apply_polynomial, scalars, sides))) @ h,
-            ),
-        }
-        kind = "diagonally dominant" if dominant else "not required to be dominant"
-        for claim, (net, wanted) in pairs.items():
-            yield Case({claims.difference: distance(net(X), wanted)}, kind, f"n = {n}", claim)
-    yield _inverse_plot(draw)
+@study(claims.theorem_6_3_coefficients_repaired)
+def gain_of_the_switch(run: Run) -> Iterator[Exhibit]:
+    yield _inverse_plot(Specimens(run.seed))
 
 
-@study(claims.eq_272_repaired, claims.eq_273, claims.eq_274)
-def shifted_products(run: Run) -> Iterator[Case]:
-    draw = Specimens(run.seed)
+@probe(
+    claims.theorem_6_3_coefficients_repaired,
+    claims.lemma_6_2,
+    claims.theorem_6_3,
+    over=DRAWS,
+    examples=(10, 60),
+)
+def definite_networks(draw: Drawn) -> Iterator[Case]:
+    n = draw.integer(1, len(RATIONAL_NORM))
+    degree = draw.integer(1, 3)
+    h = torch.tensor(RATIONAL_NORM[n - 1]).double().copysign(draw.normal(n))
+    X, gap = _definite(draw, n, dominant=bool(draw.integer(0, 1)))
+    sides = X.chunk(2)
+    scalars = draw.quarters(2, 4)
+    terms = [[draw.quarters(j, n, n) for j in range(1, degree + 1)] for _ in sides]
+    sums = [
+        h + sum(_product(term, x, h) for term in own)
+        for own, side in zip(terms, sides, strict=True)
+        for x in side
+    ]
+    pairs = {
+        claims.lemma_6_2: (gate(h, gap=gap), torch.cat([sides[0], 0 * sides[1]]) @ h),
+        claims.theorem_6_3: (gated_polynomials(terms[0], terms[1], h, gap=gap), torch.stack(sums)),
+        claims.theorem_6_3_coefficients_repaired: (
+            switch(scalars[0], scalars[1], h, gap=gap),
+            torch.cat(list(map(apply_polynomial, scalars, sides))) @ h,
+        ),
+    }
+    for claim, (net, wanted) in pairs.items():
+        built, wrong = net(torch.stack([X, -X]))
+        yield from compared(claim, wanted, built, wrong, fault="a network with -X for X")
+
+
+@probe(claims.eq_272_repaired, claims.eq_273, claims.eq_274, over=DRAWS, examples=(20, 200))
+def shifted_products(draw: Drawn) -> Iterator[Case]:
     gap = 0.25
-    for index in range(run.size(20, 200)):
-        n = draw.integer(1, 4)
-        eigenvalues = (-1) ** index * (gap + (1 - gap) * draw.uniform(1, n))
-        X = draw.symmetric(eigenvalues)[0]
-        h = draw.normal(n)
-        values = {
-            claims.entry: (h.norm() / gap * X.diag() + X @ h)[0],
-            claims.diagonal: X[0, 0],
-            claims.product: (X @ h)[0],
-            claims.image: (X @ h).norm(),
-            claims.data: h.norm(),
-            claims.least: eigenvalues.min(),
-            claims.greatest: eigenvalues.max(),
-        }
-        yield Case({claims.gap: gap} | {symbol: value.item() for symbol, value in values.items()}, "definite")
+    n = draw.integer(1, 4)
+    eigenvalues = (-1) ** draw.integer(0, 1) * (gap + (1 - gap) * draw.uniform(1, n))
+    X = draw.symmetric(eigenvalues)[0]
+    h = draw.normal(n)
+    shift = h.norm() / gap * X[0, 0]
+    measured = {
+        claims.entry: (X @ h)[0] + shift,
+        claims.diagonal: X[0, 0],
+        claims.product: (X @ h)[0],
+        claims.image: (X @ h).norm(),
+        claims.data: h.norm(),
+        claims.least: eigenvalues.min(),
+        claims.greatest: eigenvalues.max(),
+    }
+    values = {claims.gap: gap} | {symbol: value.item() for symbol, value in measured.items()}
+    yield Case(values, "generated")
+    wrong = {claims.entry: float((X @ h)[0] - shift)}
+    yield Case(values | wrong, only=claims.eq_272_repaired, planted="a shift of the opposite sign")

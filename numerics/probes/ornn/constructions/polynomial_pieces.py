@@ -9,9 +9,10 @@ from torch import Tensor
 from nets import ORNN
 from nets.constructions import activation_pattern, freeze, tent
 from numerics.exhibits import Exhibit, Picture, Table
-from numerics.probes.ornn.constructions.specimens import Specimens, distance
-from numerics.probing import Case, Run, study
+from numerics.probes.ornn.constructions.specimens import DRAWS, Drawn, Specimens, compared
+from numerics.probing import Case, Run, probe, study
 from numerics.regions import polynomial_at, slice_regions
+from theory.claim import Values
 from theory.papers.ornn.claims import expressivity as claims
 from theory.papers.ornn.symbols import L, n
 
@@ -53,26 +54,27 @@ def _slices(draw: Specimens, depths: Sequence[int], resolution: int) -> Picture:
     )
 
 
-@study(claims.theorem_2_4_repaired, claims.eq_90_repaired)
-def polynomial_pieces(run: Run) -> Iterator[Case | Exhibit]:
-    draw = Specimens(run.seed)
-    for _ in range(run.size(10, 60)):
-        width = draw.integer(1, 2)
-        depth = draw.integer(1, 4)
-        level = draw.integer(1, 2)
-        net = draw.network(width, depth, level=level, leak=draw.integer(0, 2) / 4)
-        X = _one_region(net, draw.quarters(200, width, width))
-        polynomials = polynomial_at(net, X[0])
-        label = f"n = {width}, depth {depth}, level {level}"
+@probe(claims.theorem_2_4_repaired, claims.eq_90_repaired, over=DRAWS, examples=(12, 80))
+def polynomial_pieces(draw: Drawn) -> Iterator[Case]:
+    width = draw.integer(1, 2)
+    depth = draw.integer(1, 4)
+    net = draw.network(width, depth, level=draw.integer(1, 2), leak=draw.integer(0, 2) / 4)
+    # Many inputs are needed for two different ones to share a region, so they come from a seed.
+    X = _one_region(net, Specimens(draw.integer(0, 99)).quarters(200, width, width))
+    polynomials = polynomial_at(net, X[0])
+    degree = max(p.total_degree() for p in polynomials)
+    for at, fault in ((X[-1], ""), (-X[-1], "a polynomial with -X for X")):
         outputs = zip(polynomials, _rationals(net(X[-1])), strict=True)
-        values = {
-            claims.difference: max(abs(p(*_rationals(X[-1])) - output) for p, output in outputs),
-            claims.degree: max(p.total_degree() for p in polynomials),
-        }
-        yield Case({**values, L: depth}, "random networks", label, claims.theorem_2_4_repaired)
-        frozen = freeze(net, activation_pattern(net, X[0]))
-        difference = distance(net(X), frozen(X))
-        yield Case({claims.difference: difference}, "random networks", label, claims.eq_90_repaired)
+        difference = max(abs(p(*_rationals(at)) - output) for p, output in outputs)
+        values = {claims.difference: difference, claims.degree: degree, L: depth}
+        yield Case(values, "generated", only=claims.theorem_2_4_repaired, planted=fault)
+    pattern = activation_pattern(net, X[0])
+    frozen = [freeze(net, each)(X) for each in (pattern, ~pattern)]
+    yield from compared(claims.eq_90_repaired, net(X), *frozen, fault="the opposite pattern of signs")
+
+
+@study(claims.theorem_2_4_repaired)
+def drawn_regions(run: Run) -> Iterator[Exhibit]:
     yield _slices(Specimens(run.seed), (1, 3, 8), run.size(200, 400))
 
 
@@ -85,6 +87,13 @@ def _tent_pieces(width: int, depth: int) -> int:
     (slopes,) = torch.autograd.grad(outputs.sum(), columns)
     offsets = outputs.detach() - slopes * columns.detach()
     return len(torch.cat([slopes, offsets], dim=1).unique(dim=0))
+
+
+@probe(claims.theorem_2_4_regions, over=DRAWS, examples=(6, 12))
+def tent_networks(draw: Drawn) -> Values:
+    width = draw.integer(1, 3)
+    depth = draw.integer(1, 6 // width)
+    return {n: width, L: depth, claims.regions: _tent_pieces(width, depth)}
 
 
 @study(claims.theorem_2_4_regions)

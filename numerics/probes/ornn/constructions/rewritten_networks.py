@@ -8,60 +8,71 @@ from torch.func import functional_call
 
 from nets import ORNN
 from nets.constructions import Combination, block_diagonal, from_standard, lift, plain_relu
-from numerics.probes.ornn.constructions.specimens import Specimens, distance, operator_norm
-from numerics.probing import Case, Run, study
+from numerics.probes.ornn.constructions.specimens import (
+    DRAWS,
+    Drawn,
+    Specimens,
+    compared,
+    operator_norm,
+)
+from numerics.probing import Case, probe
+from theory.claim import Values
 from theory.papers.ornn.claims import architecture
 from theory.papers.ornn.claims import combined_networks as remark_14
 from theory.papers.ornn.symbols import L, R, c0, n
 
 
-@study(architecture.eq_13, architecture.eq_29_repaired, architecture.remark_4)
-def rewritten_networks(run: Run) -> Iterator[Case]:
-    draw = Specimens(run.seed)
-    for _ in range(run.size(25, 150)):
-        width = draw.integer(1, 4)
-        depth = draw.integer(1, 4)
-        level = draw.integer(1, 4)
-        leak = draw.integer(0, 4) / 4
-        net = draw.network(width, depth, level=level, leak=leak)
-        X = draw.quarters(16, width, width)
-        standard = draw.standard([width] * (depth + 1), leak=leak)
-        x = X[:, 0]
-        pairs = {
-            architecture.eq_13: (net(X), plain_relu(net)(X)),
-            architecture.eq_29_repaired: (net(X), lift(net)(block_diagonal(X, level))[:, :width]),
-            architecture.remark_4: (standard(x), from_standard(standard)(x.diag_embed())),
-        }
-        for claim, outputs in pairs.items():
-            label = f"n = {width}, depth {depth}, leak {leak}"
-            yield Case({architecture.difference: distance(*outputs)}, "random networks", label, claim)
+@probe(architecture.eq_13, architecture.eq_29_repaired, architecture.remark_4, over=DRAWS, examples=(20, 150))
+def rewritten_networks(draw: Drawn) -> Iterator[Case]:
+    width = draw.integer(1, 4)
+    depth = draw.integer(1, 4)
+    level = draw.integer(1, 4)
+    leak = draw.integer(0, 4) / 4
+    net = draw.network(width, depth, level=level, leak=leak)
+    X = draw.quarters(4, width, width)
+    outputs = net(X)
+    plain = plain_relu(net)
+    yield from compared(architecture.eq_13, outputs, plain(X), plain(-X), fault="a network with -X for X")
+    lifted = lift(net)
+    built = lifted(block_diagonal(X, level))[:, :width]
+    early = lifted.states(block_diagonal(X, level))[-2, :, :width]
+    yield from compared(architecture.eq_29_repaired, outputs, built, early, fault="a network one layer short")
+    standard = draw.standard([width] * (depth + 1), leak=leak)
+    converted = from_standard(standard)
+    diagonal = X[:, 0].diag_embed()
+    outputs = standard(X[:, 0])
+    wrong = converted(-diagonal)
+    yield from compared(architecture.remark_4, outputs, converted(diagonal), wrong, fault="an input of -x")
 
 
-@study(architecture.eq_35_repaired)
-def counted_parameters(run: Run) -> Iterator[Case]:
-    for width, depth in ((1, 1), (2, 3), (5, 2), (8, 4)):
-        yield Case(architecture.index_counts(width, depth), "the index sets (35)")
-        net = ORNN(width, depth, rank=width)
-        counts = {
-            architecture.weight_vectors: net.factors.numel() // width,
-            architecture.bias_vectors: net.biases.numel() // width,
-        }
-        yield Case({n: width, L: depth, **counts}, "networks of full rank")
+@probe(architecture.eq_35_repaired, over=DRAWS, examples=(10, 30))
+def counted_parameters(draw: Drawn) -> Iterator[Case]:
+    width = draw.integer(1, 8)
+    depth = draw.integer(1, 4)
+    yield Case(architecture.index_counts(width, depth), "the index sets (35)")
+    net = ORNN(width, depth, rank=width)
+    counts = {
+        architecture.weight_vectors: net.factors.numel() // width,
+        architecture.bias_vectors: net.biases.numel() // width,
+    }
+    yield Case({n: width, L: depth, **counts}, "networks of full rank")
 
 
-@study(remark_14.remark_14_network)
-def merged_combinations(run: Run) -> Iterator[Case]:
-    draw = Specimens(run.seed)
-    for _ in range(run.size(10, 60)):
-        width = draw.integer(1, 3)
-        count = draw.integer(1, 3)
-        outputs = draw.integer(1, 4)
-        members = [draw.network(width, draw.integer(1, 3), leak=0.5, truncation=1.5) for _ in range(count)]
-        combination = Combination(members, draw.standard([count * width, 5, outputs], leak=0.25))
-        merged = combination.merge()
-        X = draw.quarters(16, width, width)
-        difference = distance(combination(X), merged(block_diagonal(X, merged.n // width))[:, :outputs])
-        yield Case({remark_14.difference: difference}, "random networks", f"{count} members of width {width}")
+@probe(remark_14.remark_14_network, over=DRAWS, examples=(12, 60))
+def merged_combinations(draw: Drawn) -> Iterator[Case]:
+    width = draw.integer(1, 3)
+    count = draw.integer(1, 3)
+    outputs = draw.integer(1, 4)
+    members = [draw.network(width, draw.integer(1, 3), leak=0.5, truncation=1.5) for _ in range(count)]
+    combination = Combination(members, draw.standard([count * width, 5, outputs], leak=0.25))
+    merged = combination.merge()
+    X = draw.quarters(4, width, width)
+    blocks = block_diagonal(X, merged.n // width)
+    built = merged(blocks)[:, :outputs]
+    early = merged.states(blocks)[-2, :, :outputs]
+    return compared(
+        remark_14.remark_14_network, combination(X), built, early, fault="a network one layer short"
+    )
 
 
 def _member(draw: Specimens, width: int, depth: int) -> ORNN:
@@ -83,22 +94,20 @@ def _slopes(module: nn.Module, prefix: str, X: Tensor) -> Tensor:
     return torch.cat([operator_norm(part.flatten(1, -2).movedim(0, 1)) for part in derivatives])
 
 
-@study(remark_14.remark_14, remark_14.eq_266)
-def combined_derivatives(run: Run) -> Iterator[Case]:
-    draw = Specimens(run.seed)
-    for _ in range(run.size(6, 30)):
-        width = draw.integer(1, 3)
-        depth = draw.integer(1, 2)
-        member = _member(draw, width, depth)
-        other = _member(draw, width, depth)
-        mixing = nn.Linear(2 * width, 3, bias=False, dtype=torch.float64)
-        X = draw.unit_ball(1, width)[0]
-        weight = draw.normal(3, 2 * width)
-        mixing.weight.data = weight / operator_norm(weight)
-        combination = Combination([member, other], nn.Sequential(mixing, nn.Tanh()))
-        partners = torch.cat([member.factor_norms().flip(-2).flatten(), torch.ones(2 * depth)])
-        setting = {remark_14.outer_slope: 1, L: depth, c0: member.c0().item(), R: member.penalty().item()}
-        columns = (_slopes(combination, "members.0.", X), _slopes(member, "", X), partners)
-        for slope, own, partner in torch.stack(columns, dim=1).tolist():
-            values = {remark_14.slope: slope, remark_14.member_slope: own, remark_14.partner: partner}
-            yield Case(setting | values, "two random members, and G = tanh after a contraction")
+@probe(remark_14.remark_14, remark_14.eq_266, over=DRAWS, examples=(12, 80))
+def combined_derivatives(draw: Drawn) -> Iterator[Values]:
+    """Two members, and G = tanh after a contraction."""
+    width = draw.integer(1, 3)
+    depth = draw.integer(1, 2)
+    member = _member(draw, width, depth)
+    other = _member(draw, width, depth)
+    mixing = nn.Linear(2 * width, 3, bias=False, dtype=torch.float64)
+    X = draw.unit_ball(1, width)[0]
+    weight = draw.normal(3, 2 * width)
+    mixing.weight.data = weight / operator_norm(weight).clamp(min=1)
+    combination = Combination([member, other], nn.Sequential(mixing, nn.Tanh()))
+    partners = torch.cat([member.factor_norms().flip(-2).flatten(), torch.ones(2 * depth)])
+    setting = {remark_14.outer_slope: 1, L: depth, c0: member.c0().item(), R: member.penalty().item()}
+    columns = (_slopes(combination, "members.0.", X), _slopes(member, "", X), partners)
+    for slope, own, partner in torch.stack(columns, dim=1).unique(dim=0).tolist():
+        yield setting | {remark_14.slope: slope, remark_14.member_slope: own, remark_14.partner: partner}

@@ -1,17 +1,30 @@
-"""Seeded inputs on which the constructions of `nets.constructions` are run."""
+"""Seeded or drawn inputs on which the constructions of `nets.constructions` are run."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import sympy
 import torch
+from hypothesis import strategies as st
 from torch import Tensor
 
 from nets import ORNN, StandardNetwork
 from nets.fixed import NAMES
+from numerics.probing import Case
+from numerics.strategies.tensors import LARGEST_ENTRY, entries
+from theory.claim import Claim
 
 
 def distance(first: Tensor, second: Tensor) -> float:
     """The largest Euclidean distance between corresponding vectors (..., n)."""
     return (first - second).norm(dim=-1).max().item()
+
+
+def compared(claim: Claim, wanted: Tensor, built: Tensor, wrong: Tensor, *, fault: str) -> Iterator[Case]:
+    """The cases for a claim that a difference is zero: of the construction, and of one with the `fault`."""
+    difference: sympy.Expr = claim.statement.lhs
+    yield Case({difference: distance(built, wanted)}, "generated", only=claim)
+    yield Case({difference: distance(wrong, wanted)}, only=claim, planted=fault)
 
 
 def operator_norm(matrices: Tensor) -> Tensor:
@@ -47,7 +60,8 @@ class Specimens:
         return torch.rand(shape, generator=self.generator, dtype=torch.float64)
 
     def unit_vector(self, n: int) -> Tensor:
-        return torch.nn.functional.normalize(self.normal(n), dim=0)
+        vector = self.normal(n)
+        return torch.nn.functional.normalize(vector if vector.any() else vector + 1, dim=0)
 
     def orthogonal(self, count: int, n: int) -> Tensor:
         return torch.linalg.qr(self.normal(count, n, n)).Q
@@ -56,7 +70,7 @@ class Specimens:
         """Matrices with ‖X‖ ≤ 1, a fifth of them on the boundary."""
         X = self.normal(count, n, n)
         norms = (1.25 * self.uniform(count)).clamp(max=1)
-        return X * (norms / operator_norm(X))[:, None, None]
+        return X * (norms / operator_norm(X).clamp(min=torch.finfo(X.dtype).eps))[:, None, None]
 
     def symmetric(self, eigenvalues: Tensor) -> Tensor:
         """(count, n) -> (count, n, n), with random eigenvectors."""
@@ -83,6 +97,40 @@ class Specimens:
         for parameter in network.parameters():
             parameter.copy_(self.quarters(*parameter.shape))
         return network
+
+
+class Drawn(Specimens):
+    """The same draws, made by Hypothesis, which can steer and shrink them. Its `repr` lists them in order."""
+
+    def __init__(self, data: st.DataObject) -> None:
+        self.data = data
+        self.record: list[int | Tensor] = []
+
+    def __repr__(self) -> str:
+        return f"the draws {[drawn if isinstance(drawn, int) else drawn.tolist() for drawn in self.record]}"
+
+    def integer(self, least: int, most: int) -> int:
+        drawn = self.data.draw(st.integers(least, most))
+        self.record.append(drawn)
+        return drawn
+
+    def quarters(self, *shape: int) -> Tensor:
+        return self._recorded(self.data.draw(entries(*shape)) / LARGEST_ENTRY)
+
+    def normal(self, *shape: int) -> Tensor:
+        """Multiples of 1/2 in [-2, 2]."""
+        return self._recorded(2 * self.data.draw(entries(*shape)) / LARGEST_ENTRY)
+
+    def uniform(self, *shape: int) -> Tensor:
+        """Multiples of 1/8 in [0, 1]."""
+        return self._recorded((1 + self.data.draw(entries(*shape)) / LARGEST_ENTRY) / 2)
+
+    def _recorded(self, drawn: Tensor) -> Tensor:
+        self.record.append(drawn.clone())
+        return drawn
+
+
+DRAWS = st.builds(Drawn, st.data())
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,16 @@ from torch import Tensor
 from nets.constructions import row_polynomial, taylor
 from numerics.exhibits import Exhibit, Plot, Series
 from numerics.probes.ornn.constructions.specimens import (
+    DRAWS,
     Blaschke,
+    Drawn,
     Specimens,
     apply_polynomial,
-    distance,
+    compared,
     operator_norm,
 )
-from numerics.probing import Case, Run, study
+from numerics.probing import Case, Run, probe, study
+from theory.claim import Values
 from theory.papers.ornn.claims import taylor_series as claims
 from theory.papers.ornn.network_size import r
 
@@ -31,14 +34,13 @@ def _circle(radius: float, points: int = 256) -> Tensor:
     return (radius * torch.exp(1j * angles))[:, None, None]
 
 
-def _functions(draw: Specimens, count: int) -> Iterator[tuple[float, int, Blaschke]]:
+def _function(draw: Specimens) -> tuple[float, int, Blaschke]:
     """r, a degree ℓ, and a function q whose series goes on beyond it."""
-    for _ in range(count):
-        reach = 0.1 + 0.89 * draw.uniform(1).item()
-        degree = draw.integer(0, 7)
-        zero = (0.0, 0.5, -0.5, 0.9)[draw.integer(0, 3)]
-        power = draw.integer(0, degree) if zero else degree
-        yield reach, degree, Blaschke(MARGIN * (1 + reach), zero, power)
+    reach = 0.1 + 0.89 * draw.uniform(1).item()
+    degree = draw.integer(0, 7)
+    zero = (0.0, 0.5, -0.5, 0.9)[draw.integer(0, 3)]
+    power = draw.integer(0, degree) if zero else degree
+    return reach, degree, Blaschke(MARGIN * (1 + reach), zero, power)
 
 
 def _setting(reach: float, degree: int, q: Blaschke) -> dict:
@@ -47,40 +49,37 @@ def _setting(reach: float, degree: int, q: Blaschke) -> dict:
     return {r: reach, claims.degree: degree, claims.sup_q: 1, claims.tail: tail, claims.geometric: geometric}
 
 
-@study(claims.eq_38_repaired)
-def contour_integrals(run: Run) -> Iterator[Case]:
+@probe(claims.eq_38_repaired, over=DRAWS, examples=(15, 100))
+def contour_integrals(draw: Drawn) -> Values:
     """The trapezoidal rule on a circle converges geometrically: 256 points leave only rounding."""
-    draw = Specimens(run.seed)
     z = _circle(1.4)
-    for zero in (0.3, 0.6, 0.9):
-        q = Blaschke(2, zero)
-        for X in draw.unit_ball(run.size(5, 30), 3):
-            integral = (z * q(z) * torch.linalg.inv(z * torch.eye(3) - X)).mean(0).real
-            row, column = divmod(int(q(X).abs().argmax()), 3)
-            values = {claims.integral: integral[row, column].item(), claims.value: q(X)[row, column].item()}
-            yield Case(values, "non-normal 3 x 3 matrices")
+    q = Blaschke(2, 0.3 * draw.integer(1, 3))
+    n = draw.integer(1, 3)
+    (X,) = draw.unit_ball(1, n)
+    integral = (z * q(z) * torch.linalg.inv(z * torch.eye(n) - X)).mean(0).real
+    worst = (integral - q(X)).abs().argmax()
+    return {claims.integral: integral.take(worst).item(), claims.value: q(X).take(worst).item()}
 
 
-@study(claims.eq_47_repaired, claims.eq_45_repaired)
-def scalar_series(run: Run) -> Iterator[Case]:
-    for reach, degree, q in _functions(Specimens(run.seed), run.size(25, 150)):
-        z = _circle(1)
-        wider = _circle(1 + reach)
-        j = degree + 1
-        values = {
-            claims.error: (q(z) - apply_polynomial(q.coefficients(degree), z)).abs().max().item(),
-            claims.j: j,
-            claims.coefficient: abs(q.coefficient(j)),
-            claims.integrand: (q(wider) / wider ** (j + 1)).abs().max().item(),
-        }
-        yield Case(_setting(reach, degree, q) | values, "Blaschke products", str(q))
+@probe(claims.eq_47_repaired, claims.eq_45_repaired, over=DRAWS, examples=(20, 150))
+def scalar_series(draw: Drawn) -> Values:
+    reach, degree, q = _function(draw)
+    z = _circle(1)
+    wider = _circle(1 + reach)
+    j = degree + 1
+    return _setting(reach, degree, q) | {
+        claims.error: (q(z) - apply_polynomial(q.coefficients(degree), z)).abs().max().item(),
+        claims.j: j,
+        claims.coefficient: abs(q.coefficient(j)),
+        claims.integrand: (q(wider) / wider ** (j + 1)).abs().max().item(),
+    }
 
 
-def _matrices(draw: Specimens, n: int) -> dict[str, Tensor]:
+def _matrices(draw: Specimens, n: int, count: int) -> dict[str, Tensor]:
     jordan = torch.eye(n).double() + torch.ones(n - 1).double().diag(1)
     return {
-        "symmetric": draw.symmetric(draw.normal(20, n).clamp(-1, 1)),
-        "non-normal, random": draw.unit_ball(50, n),
+        "symmetric": draw.symmetric(draw.normal(count, n).clamp(-1, 1)),
+        "non-normal, random": draw.unit_ball(count, n),
         "non-normal, Jordan blocks": torch.stack([jordan, -jordan]) / operator_norm(jordan),
     }
 
@@ -94,15 +93,18 @@ def _errors(q: Blaschke, degree: int, matrices: dict[str, Tensor]) -> dict[str, 
     return {kind: error.max().item() for kind, error in zip(matrices, by_kind, strict=True)}
 
 
+@probe(claims.eq_48, over=DRAWS, examples=(12, 80))
+def taylor_networks(draw: Drawn) -> Iterator[Case]:
+    reach, degree, q = _function(draw)
+    for kind, error in _errors(q, degree, _matrices(draw, draw.integer(2, 3), 2)).items():
+        yield Case(_setting(reach, degree, q) | {claims.error: error}, kind)
+
+
 @study(claims.eq_48)
-def taylor_networks(run: Run) -> Iterator[Case | Exhibit]:
-    draw = Specimens(run.seed)
-    for reach, degree, q in _functions(draw, run.size(10, 60)):
-        for kind, error in _errors(q, degree, _matrices(draw, draw.integer(2, 3))).items():
-            yield Case(_setting(reach, degree, q) | {claims.error: error}, kind, str(q))
+def error_against_degree(run: Run) -> Iterator[Exhibit]:
     reach = 0.5
     degrees = [1, 3, 6, 10, 15]
-    matrices = _matrices(draw, 3)
+    matrices = _matrices(Specimens(run.seed), 3, 40)
     errors = [_errors(Blaschke(MARGIN * (1 + reach), 0.9), degree, matrices) for degree in degrees]
     bounds = [float(claims.remainder_bound.subs({r: reach, claims.degree: degree})) for degree in degrees]
     series = [Series(kind, degrees, [row[kind] for row in errors]) for kind in matrices]
@@ -117,31 +119,26 @@ def taylor_networks(run: Run) -> Iterator[Case | Exhibit]:
     )
 
 
-@study(claims.theorem_2_1_contraction)
-def matrix_functions(run: Run) -> Iterator[Case]:
+@probe(claims.theorem_2_1_contraction, over=DRAWS, examples=(15, 100))
+def matrix_functions(draw: Drawn) -> Iterator[Case]:
     """Here q is bounded by 1 on a disc barely larger than the unit disc, which leaves the least room."""
-    draw = Specimens(run.seed)
     reach = 0.01
-    for zero in (0.0, 0.5, -0.9):
-        q = Blaschke(MARGIN * (1 + reach), zero)
-        for n in range(2, run.size(4, 9)):
-            for kind, X in _matrices(draw, n).items():
-                largest = operator_norm(q(X)).max().item()
-                yield Case({r: reach, claims.sup_q: 1, claims.matrix_norm: largest}, kind, str(q))
+    q = Blaschke(MARGIN * (1 + reach), 0.9 * draw.quarters(1).item())
+    for kind, X in _matrices(draw, draw.integer(2, 8), 2).items():
+        yield Case({r: reach, claims.sup_q: 1, claims.matrix_norm: operator_norm(q(X)).max().item()}, kind)
 
 
-@study(claims.eq_50_repaired, claims.eq_50_recursion_repaired)
-def polynomial_networks(run: Run) -> Iterator[Case]:
-    draw = Specimens(run.seed)
-    for _ in range(run.size(12, 80)):
-        n = draw.integer(1, 3)
-        degree = draw.integer(0, 5)
-        coefficients = draw.quarters(degree + 1)
-        v = draw.quarters(n)
-        X = draw.quarters(16, n, n)
-        polynomial = apply_polynomial(coefficients, X)
-        label = f"n = {n}, degree {degree}"
-        row = distance(row_polynomial(coefficients, v)(X), v @ polynomial)
-        column = distance(taylor(coefficients, v).states(X)[2 * degree + 2], polynomial @ v)
-        yield Case({claims.difference: row}, "random polynomials", label, claims.eq_50_repaired)
-        yield Case({claims.difference: column}, "random polynomials", label, claims.eq_50_recursion_repaired)
+@probe(claims.eq_50_repaired, claims.eq_50_recursion_repaired, over=DRAWS, examples=(12, 80))
+def polynomial_networks(draw: Drawn) -> Iterator[Case]:
+    n = draw.integer(1, 3)
+    degree = draw.integer(0, 5)
+    coefficients = draw.quarters(degree + 1)
+    short = torch.cat([coefficients[:-1], coefficients.new_zeros(1)])
+    fault = "a network without the last term"
+    v = draw.quarters(n)
+    X = draw.quarters(4, n, n)
+    polynomial = apply_polynomial(coefficients, X)
+    rows = [row_polynomial(each, v)(X) for each in (coefficients, short)]
+    yield from compared(claims.eq_50_repaired, v @ polynomial, *rows, fault=fault)
+    columns = [taylor(each, v).states(X)[2 * degree + 2] for each in (coefficients, short)]
+    yield from compared(claims.eq_50_recursion_repaired, polynomial @ v, *columns, fault=fault)

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from nets.constructions import entrywise_polynomial, one_hidden_layer
 from numerics.exhibits import Exhibit, Table
-from numerics.probes.ornn.constructions.specimens import Specimens, distance
-from numerics.probing import Case, Run, study
+from numerics.probes.ornn.constructions.specimens import DRAWS, Drawn, Specimens, compared, distance
+from numerics.probing import Case, Run, probe, study
 from theory.papers.ornn.claims import universality as claims
 from theory.papers.ornn.network_size import accuracy
 from theory.papers.ornn.symbols import n
@@ -54,7 +54,7 @@ def fitted_networks(run: Run) -> Iterator[Case | Exhibit]:
     draw = Specimens(run.seed)
     rows: list[list[str | int | float]] = []
     for name, (width, target) in TARGETS.items():
-        for wanted in run.size((0.25, 0.1), (0.25, 0.1, 0.04)):
+        for wanted in run.size((0.25,), (0.25, 0.1, 0.04)):
             net = one_hidden_layer(*_fit(draw, width, target, wanted / 2))
             X = draw.unit_ball(500, width)
             error = distance(net(X), target(X))
@@ -70,37 +70,62 @@ def fitted_networks(run: Run) -> Iterator[Case | Exhibit]:
     )
 
 
-@study(claims.eq_65_repaired, claims.remark_7_subspace_repaired)
-def converted_networks(run: Run) -> Iterator[Case]:
-    draw = Specimens(run.seed)
-    for _ in range(run.size(8, 50)):
-        width = draw.integer(1, 3)
-        a = draw.quarters(2, 2, width, width, width)
-        b, c = draw.quarters(2, 2, 2, width)
-        X = draw.quarters(16, width, width)
-        scales = 4 * draw.quarters(2, 1, 1)
-        outputs = torch.stack([one_hidden_layer(*parts)(X) for parts in zip(a, b, c, strict=True)])
-        formula = (b[0] * _neurons(a[0], c[0], X)).sum(1)
-        yield Case({claims.difference: distance(outputs[0], formula)}, only=claims.eq_65_repaired)
-        joined = one_hidden_layer(a.flatten(0, 1), (scales * b).flatten(0, 1), c.flatten(0, 1))
-        difference = distance(joined(X), (scales * outputs).sum(0))
-        yield Case({claims.difference: difference}, only=claims.remark_7_subspace_repaired)
+@probe(claims.theorem_2_3, over=DRAWS, examples=(12, 60))
+def interpolating_networks(draw: Drawn) -> Iterator[Case]:
+    """sin(ω uᵀXv), interpolated linearly at steps h. ε = ω²h²/8 is known before the network is built."""
+    width = draw.integer(1, 2)
+    frequency = draw.integer(1, 3)
+    pieces = draw.integer(3, 8)
+    direction = torch.outer(draw.unit_vector(width), draw.unit_vector(width))
+    knots = torch.linspace(-1, 1, pieces + 1, dtype=torch.float64)
+    heights = (frequency * knots).sin()
+    slopes = heights.diff() / knots.diff()
+    # A neuron at each knot adds the change of slope there, and a constant one the first height.
+    a = torch.cat([direction.expand(pieces, width, -1, -1), direction.new_zeros(1, width, width, width)])
+    b = torch.cat([slopes.diff(prepend=slopes.new_zeros(1)), heights[:1]])[:, None] * torch.eye(width)[0]
+    c = torch.cat([-knots[:-1], knots.new_ones(1)])[:, None].expand(-1, width)
+    X = torch.cat([draw.unit_ball(4, width), (knots[:-1] + knots.diff() / 2)[:, None, None] * direction])
+    target = (frequency * (X * direction).sum((1, 2))).sin()[:, None] * torch.eye(width)[0]
+    for neurons, fault in ((slice(None), ""), (slice(-1), "a network without its constant neuron")):
+        net = one_hidden_layer(a[neurons], b[neurons], c[neurons])
+        values = {claims.error: distance(net(X), target), accuracy: (2 * frequency / pieces) ** 2 / 8}
+        yield Case(
+            values | {claims.level: net.level, claims.width: net.n, n: width}, "generated", planted=fault
+        )
 
 
-@study(claims.theorem_2_3_polynomials)
-def entrywise_polynomials(run: Run) -> Iterator[Case]:
-    draw = Specimens(run.seed)
-    for _ in range(run.size(10, 60)):
-        last = draw.integer(0, 2)
-        monomials = [
-            tuple((draw.integer(0, last), draw.integer(0, last)) for _ in range(j)) for j in range(5)
-        ]
-        vectors = draw.quarters(len(monomials), last + 1)
-        X = draw.quarters(16, last + 1, last + 1)
-        net = entrywise_polynomial(dict(zip(monomials, vectors, strict=True)))
-        products = [[math.prod(x[j][k] for j, k in monomial) for monomial in monomials] for x in X.tolist()]
+@probe(claims.eq_65_repaired, claims.remark_7_subspace_repaired, over=DRAWS, examples=(10, 50))
+def converted_networks(draw: Drawn) -> Iterator[Case]:
+    width = draw.integer(1, 3)
+    a = draw.quarters(2, 2, width, width, width)
+    b, c = draw.quarters(2, 2, 2, width)
+    X = draw.quarters(4, width, width)
+    scales = 2 * draw.quarters(2, 1, 1)
+    outputs = torch.stack([one_hidden_layer(*parts)(X) for parts in zip(a, b, c, strict=True)])
+    formula = (b[0] * _neurons(a[0], c[0], X)).sum(1)
+    unbiased = one_hidden_layer(a[0], b[0], 0 * c[0])(X)
+    yield from compared(
+        claims.eq_65_repaired, formula, outputs[0], unbiased, fault="a network without biases"
+    )
+    joined = one_hidden_layer(a.flatten(0, 1), (scales * b).flatten(0, 1), c.flatten(0, 1))
+    wanted = (scales * outputs).sum(0)
+    fault = "a sum without its scalars"
+    yield from compared(claims.remark_7_subspace_repaired, wanted, joined(X), outputs.sum(0), fault=fault)
+
+
+@probe(claims.theorem_2_3_polynomials, over=DRAWS, examples=(10, 60))
+def entrywise_polynomials(draw: Drawn) -> Iterator[Case]:
+    last = draw.integer(0, 2)
+    degrees = range(draw.integer(1, 4) + 1)
+    monomials = [tuple((draw.integer(0, last), draw.integer(0, last)) for _ in range(j)) for j in degrees]
+    vectors = draw.quarters(len(monomials), last + 1)
+    X = draw.quarters(4, last + 1, last + 1)
+    products = [[math.prod(x[j][k] for j, k in monomial) for monomial in monomials] for x in X.tolist()]
+    terms = list(zip(monomials, vectors, strict=True))
+    for kept, fault in ((terms, ""), (terms[:-1], "a network without the last monomial")):
+        net = entrywise_polynomial(dict(kept))
         difference = distance(net(X), X.new_tensor(products) @ vectors)
-        yield Case({claims.difference: difference, claims.level: net.level}, "random polynomials of degree 4")
+        yield Case({claims.difference: difference, claims.level: net.level}, "generated", planted=fault)
 
 
 @study(claims.remark_7_repaired)

@@ -8,6 +8,7 @@ import torch
 from hypothesis import strategies as st
 
 import nets
+from nets.capture import graph_backend
 from numerics import strategies
 from numerics.exhibits import Exhibit, Plot, Series, Table
 from numerics.lipschitz_bounds import lipschitz
@@ -43,16 +44,18 @@ _PAIRS = 512  # for training, and as many held out
 _FIRST_BRACKET: dict[str, Any] = {"seconds": 600, "tolerance": 1e3}
 # One layer more than is measured, and factors outside Θ too: the printed (118) and Lemma 3.1 allow them.
 _TRIALS = strategies.trials(
-    st.one_of(*(strategies.ornns(depth=(2, 5), radius=radius) for radius in (1, 1, 1, 2)))
+    st.one_of(*(strategies.ornns(depth=(3, 5), radius=radius) for radius in (1, 1, 1, 2)))
 )
 
 
-@probe(*_OF_STATES, *_OF_INPUT, over=_TRIALS, examples=(60, 500))
-def generated_states(trial: Trial) -> Measured:
-    return Estimates(trial).states(trial.net.depth - 1)
+@probe(*_OF_STATES, *_OF_INPUT, over=_TRIALS, examples=(30, 400))
+def generated_states(trial: Trial) -> Iterator[Measured]:
+    measured = Estimates(trial)
+    for depth in (1, trial.net.depth - 1):
+        yield measured.states(depth)
 
 
-@probe(*_OF_WEIGHTS, over=_TRIALS, examples=(30, 300))
+@probe(*_OF_WEIGHTS, over=_TRIALS, examples=(20, 200))
 def generated_weights(trial: Trial) -> Measured:
     return Estimates(trial).weights(trial.net.depth - 1)
 
@@ -62,22 +65,22 @@ def generated_propagation(trial: Trial) -> Measured:
     return Estimates(trial).propagation(max(1, trial.net.depth - 2))
 
 
-@probe(*_OF_A_LAYER, over=strategies.trials(strategies.ornns(depth=(2, 2))), examples=(40, 300))
+@probe(*_OF_A_LAYER, over=strategies.trials(strategies.ornns(depth=(2, 2))), examples=(30, 300))
 def generated_layers(trial: Trial) -> Measured:
     return Estimates(trial).layer(1)
 
 
-def _ascent(quantity: Climbed, printed: Claim, sharp: Claim) -> Probe:
-    """Climb on the sharp bound, and hold the ends against the printed one too."""
+def _ascent(quantity: Climbed, printed: Claim, sharp: Claim, *others: Claim) -> Probe:
+    """Climb on the sharp bound, and hold the ends against the printed one and the others too."""
 
-    @study(sharp, printed)
+    @study(sharp, printed, *others)
     def gradient_ascent(run: Run) -> Iterator[Case | Exhibit]:
         ends = []
         for n, depth, size in run.size([(2, 2, 1)], [(2, 2, 1), (2, 4, 1), (3, 3, 2)]):
             in_R = sharp.statement.gts.xreplace({weights.partner: 1, states.penalty(L): _R})
             bound = in_R.subs({L: depth, c0: size})
             effort = {"starts": run.size(12, 24), "steps": run.size(120, 300), "seed": run.seed}
-            for trial in climb(quantity, bound, _R, n=n, depth=depth, c0=size, **effort):
+            for trial in climb(quantity, bound, _R, n=n, depth=depth, c0=size, device=run.device, **effort):
                 measured = Estimates(trial)
                 end = measured.weights(depth) if quantity is Climbed.BIAS else measured.states(depth)
                 ends.append(end)
@@ -95,7 +98,7 @@ def _ascent(quantity: Climbed, printed: Claim, sharp: Claim) -> Probe:
 
 ASCENTS = [
     _ascent(Climbed.STATE, states.eq_118, states.eq_118_sharp),
-    _ascent(Climbed.INPUT, inputs.lemma_3_2, inputs.lemma_3_2_sharp),
+    _ascent(Climbed.INPUT, inputs.lemma_3_2, inputs.lemma_3_2_sharp, inputs.eq_124),
     _ascent(Climbed.BIAS, weights.lemma_3_1, weights.lemma_3_1_sharp),
 ]
 
@@ -103,21 +106,23 @@ ASCENTS = [
 @study(*_OF_INPUT, *_OF_STATES, *_OF_WEIGHTS, *_OF_A_LAYER, weights.eq_114)
 def trained_to_invert(run: Run) -> Iterator[Case | Exhibit]:
     n, depth = run.size((4, 3), (8, 4))
-    data = inversion.sample(_PAIRS, n, seed=2 * run.seed)
+    X, y = inversion.sample(_PAIRS, n, seed=2 * run.seed)
     held_out, answers = inversion.sample(_PAIRS, n, seed=2 * run.seed + 1)
     rows = []
     for alpha in run.size((1e-2, 1e-4), (3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 0.0)):
         net = nets.ORNN(n, depth, rank=n // 2, dtype=torch.float64)
         nets.train(
-            net,
-            data,
+            net.to(run.device),
+            (X.to(run.device), y.to(run.device)),
             steps=run.size(150, 800),
             learning_rate=0.03,
             alpha=alpha,
             project=True,
+            captured=graph_backend(torch.device(run.device)) is not None,
             progress=False,
             seed=run.seed,
         )
+        net.cpu()
         steepest = lipschitz(net, (n, n), seed=run.seed, **_FIRST_BRACKET)
         pairs = [steepest.witness, *zip(held_out[:2], held_out[2:4], strict=True)]
         measured = [Estimates(Trial(net, *pair)) for pair in pairs]

@@ -14,6 +14,7 @@ from nets import ORNN
 from nets.factors import penalty, project_
 from nets.fixed import NAMES
 from nets.recurrence import Structure, unroll
+from numerics.probes.placement import moved
 from numerics.strategies import Trial
 
 Point = dict[str, Tensor]
@@ -54,15 +55,16 @@ def climb(
     starts: int,
     steps: int,
     seed: int,
+    device: str = "cpu",
 ) -> list[Trial]:
     """The end of each ascent on the quantity's ratio to `bound`.
 
     `bound` is an expression in `regulariser` alone, which stands for R. The fixed matrices, the weights,
     h0 and the inputs all move, within (33), Θ and the unit balls.
     """
-    point = _random_starts(starts, n, depth, seed)
+    point = moved(_random_starts(starts, n, depth, seed), device)
     _project_(point, c0)
-    measure = torch.func.vmap(_measurement(quantity, depth))
+    measure = torch.func.vmap(_measurement(quantity, depth, device))
     limit = sympy.lambdify(regulariser, bound, "torch")
     tensors = [tensor.requires_grad_() for tensor in point.values()]
     for step in range(steps):
@@ -81,7 +83,8 @@ def climb(
                 tensor.detach().add_(torch.einsum("s,s...->s...", rates, gradient))
         _project_(point, c0)
     return [
-        _trial({name: tensor[start].detach() for name, tensor in point.items()}) for start in range(starts)
+        _trial({name: tensor[start].detach().cpu() for name, tensor in point.items()})
+        for start in range(starts)
     ]
 
 
@@ -108,10 +111,10 @@ def _random_starts(starts: int, n: int, depth: int, seed: int) -> Point:
     return point
 
 
-def _measurement(quantity: Climbed, depth: int) -> Callable[[Point], Tensor]:
+def _measurement(quantity: Climbed, depth: int, device: str) -> Callable[[Point], Tensor]:
     # Each fixed matrix of each layer is a matrix of its own in the point.
     table = [[[(1.0, layer * len(NAMES) + index) for index in range(len(NAMES))]] for layer in range(depth)]
-    first_bias = (torch.arange(2 * depth) == 0).view(depth, 2, 1).double()
+    first_bias = (torch.arange(2 * depth, device=device) == 0).view(depth, 2, 1).double()
 
     def measure(point: Point) -> Tensor:
         def output(X: Tensor, biases: Tensor) -> Tensor:
@@ -143,7 +146,7 @@ def _project_(point: Point, c0: float) -> None:
     lengths = point["biases"].norm(dim=-1)
     norms = torch.cat([values[..., 0], lengths], -1)
     ordered = norms.sort(descending=True).values
-    counts = torch.arange(1, norms.shape[-1] + 1)
+    counts = torch.arange(1, norms.shape[-1] + 1, device=norms.device)
     excess = ((ordered.cumsum(-1) - c0) / counts).amax(-1, keepdim=True).clamp(min=0)
     shortened = (norms - excess).clamp(min=0)
     of_fixed, of_biases = shortened.split([len(NAMES), 2], -1)

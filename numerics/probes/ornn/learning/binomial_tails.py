@@ -7,14 +7,15 @@ from itertools import product
 
 import numpy as np
 import sympy
-import torch
+from hypothesis import strategies as st
 from scipy.stats import binom
+from torch import Tensor
 
 import theory
-from nets import ORNN
+from numerics import strategies
 from numerics.exhibits import Exhibit, Plot, Series
-from numerics.probes.ornn.learning.standing_quantities import architecture, random_starts
-from numerics.probing import Case, Run, study
+from numerics.probing import Case, Run, probe, study
+from theory.claim import Values
 from theory.papers.ornn.claims import concentration as claims
 from theory.papers.ornn.constants import delta, s
 from theory.papers.ornn.symbols import m, n
@@ -51,9 +52,18 @@ def _coin(size: int, chance: Fraction, margin: Fraction) -> dict[sympy.Expr, flo
     }
 
 
+_TWENTIETHS = st.sampled_from([Fraction(step, 20) for step in range(10, 0, -1)])
+
+
+@probe(claims.lemma_5_4, over=st.tuples(st.integers(3, 99), _TWENTIETHS, _TWENTIETHS), examples=(25, 250))
+def drawn_coins(drawn: tuple[int, Fraction, Fraction]) -> Values:
+    """Two-point variables have the largest variance for their range, so they test the bound hardest."""
+    size, chance, share = drawn
+    return _coin(size, chance, Fraction(19, 10) * share * chance)
+
+
 @study(claims.lemma_5_4)
 def biased_coins(run: Run) -> Iterator[Case | Exhibit]:
-    """Two-point variables have the largest variance for their range, so they test the bound hardest."""
     chances = (Fraction(1, 2), Fraction(3, 20))
     margins = (Fraction(1, 10), Fraction(7, 50), Fraction(9, 20))
     for chance, margin, size in product(chances, margins, SIZES):
@@ -76,30 +86,23 @@ def biased_coins(run: Run) -> Iterator[Case | Exhibit]:
     )
 
 
-@study(claims.eq_216_repaired)
-def one_network_on_two_pairs(run: Run) -> Iterator[Case]:
-    X = torch.tensor([-0.5, 0.5], dtype=torch.float64)[:, None, None]
-    template = ORNN(1, 2, rank=1, truncation=1.0, dtype=torch.float64)
-    for net in random_starts(template, run.size(3, 10), run.seed):
-        low, high = sorted((net(X) - 2 * X[:, 0]).square().flatten().tolist())
-        for size, margin in product(SIZES[2:], (Fraction(1, 7), Fraction(3, 7))):
-            miss = sum(tails(size, Fraction(1, 2), margin))
-            values = {s: size, delta: float(margin) * (high - low), claims.top: high, claims.miss: miss}
-            yield Case(architecture(net) | values, "binomial", f"{size} pairs")
-
-
-@study(claims.eq_220_repaired)
-def losses_of_two_outputs(run: Run) -> Iterator[Case]:
-    generator = np.random.default_rng(run.seed)
-    for width, level, _ in product((1, 2, 8), (0.1, 1.0, 10.0), range(run.size(3, 20))):
-        first = level * generator.choice([-1.0, 1.0], width)
-        second = first * generator.uniform(0.8, 1, width)
-        y = -JUST_INSIDE * max(1, level) * first / np.linalg.norm(first)
-        vectors = {
-            claims.first_error: first - y,
-            claims.second_error: second - y,
-            claims.apart: first - second,
-            claims.target_size: y,
-        }
-        lengths = {name: float(np.linalg.norm(vector)) for name, vector in vectors.items()}
-        yield Case({n: width, m: level, **lengths}, "outputs opposite the target")
+@probe(
+    claims.eq_220_repaired,
+    over=st.tuples(
+        st.integers(1, 8).flatmap(lambda width: strategies.vectors(3, width)), st.sampled_from([1, 0.1, 10])
+    ),
+    examples=(20, 200),
+)
+def losses_of_two_outputs(drawn: tuple[Tensor, float]) -> Values:
+    """The first output is in a corner of the cube that truncation allows, where the loss is steepest."""
+    (direction, step, target), level = drawn
+    first = level * direction.sign()
+    second = (first - level * step / 4).clamp(-level, level)
+    y = -JUST_INSIDE * max(1, level) * target
+    vectors = {
+        claims.first_error: first - y,
+        claims.second_error: second - y,
+        claims.apart: first - second,
+        claims.target_size: y,
+    }
+    return {n: len(y), m: level, **{name: float(vector.norm()) for name, vector in vectors.items()}}

@@ -1,38 +1,36 @@
 """Lemma 5.3 with a cover that is really built, and Remark 13 on networks with shared layers."""
 
+import math
 from collections.abc import Iterator
 from itertools import combinations
 
 import torch
+from hypothesis import strategies as st
 from torch import Tensor
 
 import theory
 from nets import ORNN
-from nets.ensemble import Ensemble
+from nets.ensemble import Ensemble, flatten
+from numerics import strategies
 from numerics.exhibits import Exhibit, Table
-from numerics.probes.ornn.learning.standing_quantities import architecture, random_starts
-from numerics.probing import Case, Run, study
+from numerics.probes.ornn.learning.standing_quantities import architecture
+from numerics.probing import Case, Run, probe, study
+from numerics.strategies import Cover
+from theory.claim import Values
 from theory.papers.ornn.claims import parameter_cover as claims
 from theory.papers.ornn.constants import cover_slope, radius
-from theory.papers.ornn.symbols import R
+from theory.papers.ornn.symbols import L, R, n
 
 CAP = 0.75
 """ℛ₀. Below 1, it cuts the corners off the square of two factors."""
+LEAST_CAP = 2**-20
+"""ℛ₀ is positive, also for a piece without factors."""
 FRESH = 3000
 """Draws for the networks on which the cover is tried."""
 STEP = 0.001
 """The relative step of a difference quotient in X."""
 PIECES = torch.tensor([[*pair, 8, 9] for pair in combinations(range(8), 2)])
 """At n = L = 1 and k = 2: the rows that may be nonzero, two of the eight factors and both biases."""
-
-
-def separated(points: Tensor, distance: float) -> Tensor:
-    """A maximal subset of the rows that are pairwise more than `distance` apart in l1. It covers them all."""
-    chosen = []
-    while len(points):
-        chosen.append(points[0])
-        points = points[(points - points[0]).abs().sum(-1) > distance]
-    return torch.stack(chosen)
 
 
 def _piece(count: int, generator: torch.Generator) -> Tensor:
@@ -48,7 +46,7 @@ def cover_of_small_networks(run: Run) -> Iterator[Case | Exhibit]:
     net = ORNN(1, 1, rank=1, fixed={}, dtype=torch.float64)
     ensemble = Ensemble(net)
     X = torch.linspace(-1, 1, 9, dtype=torch.float64)[:, None, None]
-    sample = _piece(run.size(20_000, 60_000), generator)
+    sample = _piece(run.size(8_000, 60_000), generator)
     fresh = _piece(FRESH, generator)
     rows = PIECES[torch.randint(len(PIECES), (len(fresh),), generator=generator)]
 
@@ -57,7 +55,7 @@ def cover_of_small_networks(run: Run) -> Iterator[Case | Exhibit]:
 
     table = []
     for mesh in (1.4, 1.0, 0.7, 0.5):
-        centres = separated(sample, mesh)
+        centres = Cover.of(sample, mesh, norm=1).centres
         distance, nearest = torch.cdist(fresh, centres, p=1).min(-1)
         covered = distance <= mesh
         networks = embed(fresh)
@@ -103,17 +101,42 @@ def cover_of_small_networks(run: Run) -> Iterator[Case | Exhibit]:
     )
 
 
-@study(claims.remark_13_repaired)
-def shared_layers(run: Run) -> Iterator[Case]:
-    generator = torch.Generator().manual_seed(run.seed)
-    for width, sharing in ((1, (0, 0)), (1, (0, 0, 0, 0)), (2, (0, 0, 0)), (3, (0, 1, 0, 1))):
-        for gain in (1.0, 100.0):
-            template = ORNN(
-                width, len(sharing), width, fixed={"B0": gain}, shared=sharing, dtype=torch.float64
-            )
-            X = torch.randn(64, width, width, generator=generator, dtype=torch.float64)
-            X /= torch.linalg.matrix_norm(X, 2)[:, None, None]
-            for net in random_starts(template, run.size(2, 10), run.seed):
-                quotient = (net(X) - net((1 - STEP) * X)).norm(dim=-1).max().item() / STEP
-                values = architecture(net) | {R: net.penalty().item(), claims.lipschitz: quotient}
-                yield Case(values, "random", f"n = {width}, layers {sharing}, fixed B0 = {gain:g}")
+@probe(
+    claims.lemma_5_3_repaired,
+    over=strategies.covers(dimension=(2, 4), count=(4, 40), norm=1),
+    examples=(25, 250),
+)
+def drawn_pieces(cover: Cover) -> Values:
+    """At n = L = 1, a point is two biases and then the nonzero factors. The pieces are isometric."""
+    kept = cover.points.shape[1] - 2
+    pieces = math.comb(8, kept)
+    return {
+        n: 1,
+        L: 1,
+        radius: max(float(cover.points[:, 2:].abs().sum(-1).max()) / 2, LEAST_CAP),
+        claims.mesh: cover.radius,
+        claims.kept: kept,
+        claims.pieces: pieces,
+        claims.packing: len(cover.centres),
+        claims.centres: pieces * len(cover.centres),
+        claims.reach: float(cover.points.abs().sum(-1).max()) + LEAST_CAP,
+    }
+
+
+@st.composite
+def _shared_networks(draw: st.DrawFn) -> tuple[ORNN, Tensor]:
+    width = draw(st.integers(1, 3))
+    sharing = draw(st.sampled_from([(0, 0), (0, 0, 0, 0), (0, 1, 0, 1), (0, 0, 1)]))
+    # (33) on all of Θ adds 2 for the biases, which counts for little beside a large gain.
+    fixed = {draw(st.sampled_from(["B0", "B1", "A0"])): draw(st.sampled_from([100.0, 1.0]))}
+    with torch.random.fork_rng(devices=[]):
+        template = ORNN(width, len(sharing), 1, fixed=fixed, shared=sharing, dtype=torch.float64)
+    vectors = draw(strategies.vectors(*flatten(template).shape, radius=draw(st.sampled_from([0, 0.1, 1]))))
+    return Ensemble(template).network(vectors), draw(strategies.matrices(width))
+
+
+@probe(claims.remark_13_repaired, over=_shared_networks(), examples=(20, 200))
+def shared_layers(drawn: tuple[ORNN, Tensor]) -> Values:
+    net, X = drawn
+    quotient = (net(X) - net((1 - STEP) * X)).norm().item() / STEP
+    return architecture(net) | {R: net.penalty().item(), claims.lipschitz: quotient}

@@ -11,6 +11,7 @@ from nets import ORNN
 from nets.proximal import minimise
 from numerics.exhibits import Exhibit, Plot, Series
 from numerics.probes.ornn.learning.standing_quantities import reference
+from numerics.probes.placement import on_device
 from numerics.probing import Case, Run, study
 from numerics.problems.teacher import Teacher, teacher
 from theory.language.formulas import Variable
@@ -38,7 +39,9 @@ def optimal_under_noise(run: Run) -> Iterator[Case | Exhibit]:
     shown = []
     for weight in ALPHAS:
         starts = [problem.reference] * len(levels) + [zero] * len(levels)
-        fits = minimise(starts, X, y, alpha=weight, weights=weights.repeat(2, 1), steps=run.size(40, 200))
+        fits = on_device(
+            run, minimise, starts, X, y, alpha=weight, weights=weights.repeat(2, 1), steps=run.size(40, 200)
+        )
         optima, better_start = fits.objective.view(2, -1).min(0)
         clean = fits.network(int(better_start[0]) * len(levels))
         for level, optimum in zip(SIGMAS, optima[1:].tolist(), strict=True):

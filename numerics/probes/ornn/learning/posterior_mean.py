@@ -9,6 +9,7 @@ from nets import ORNN
 from nets.proximal import minimise
 from numerics.exhibits import Exhibit, Plot, Series
 from numerics.probes.ornn.learning.standing_quantities import random_starts
+from numerics.probes.placement import on_device
 from numerics.probing import Case, Run, study
 from theory.papers.ornn.claims import bayes_estimator as claims
 
@@ -66,7 +67,9 @@ def approach_to_the_posterior_mean(run: Run) -> Iterator[Case | Exhibit]:
     curves = []
     order = M.argsort()
     for depth in depths:
-        fits = minimise(starts, X, y[:, None], alpha=0, weights=weights[None], steps=run.size(100, 250))
+        fits = on_device(
+            run, minimise, starts, X, y[:, None], alpha=0, weights=weights[None], steps=run.size(100, 250)
+        )
         net = fits.network(int(fits.loss.argmin()))
         output = net(X).detach()[:, 0]
         distances.append(norm(output - bayes))

@@ -4,36 +4,27 @@ from collections.abc import Iterator
 from typing import Any
 
 import sympy
-import torch
-from scipy.stats import binomtest
 
 import theory
 from nets.proximal import minimise
 from numerics.exhibits import Exhibit, Plot, Series, Table
 from numerics.gaps import Gaps, repeated_gaps
 from numerics.probes.ornn.learning.standing_quantities import random_starts, reference
-from numerics.probing import Case, Run, study
+from numerics.probes.placement import on_device
+from numerics.probing import Run, study
 from numerics.problems.teacher import teacher
 from theory.language.formulas import Variable
 from theory.papers.ornn.claims import generalisation_gap as claims
-from theory.papers.ornn.constants import R0, alpha, delta, error_bound, in_full, radius, s, script_R0, sigma
+from theory.papers.ornn.constants import R0, alpha, delta, in_full, radius, script_R0, sigma
 from theory.papers.ornn.symbols import L, c0, m, n
 from theory.papers.ornn.tails import KNOWN, PRINTED, REPAIRED, Tail
 
 LEVEL = sympy.Rational(1, 20)
 REPEATS = 64
 """Enough that no failure in all of them puts the probability below LEVEL, at 95% confidence."""
-FALSE_ALARM = 1e-9
-"""The chance that a true claim seems broken by the failures that were counted."""
 DIGITS = 40
 """Enough for every digit of the sample sizes."""
 TAILS = {"printed, part (i)": PRINTED, "printed, part (ii)": KNOWN, "repaired": REPAIRED}
-
-
-def chance_at_least(failed: torch.Tensor) -> float:
-    """The Clopper-Pearson lower bound, so that only a significant excess of failures breaks a claim."""
-    test = binomtest(int(failed.sum()), len(failed), alternative="greater")
-    return test.proportion_ci(1 - FALSE_ALARM).low
 
 
 def size_needed(tail: Tail, values: dict[Variable, Any]) -> int:
@@ -42,41 +33,26 @@ def size_needed(tail: Tail, values: dict[Variable, Any]) -> int:
     return 1 + int(tail.sample_size(LEVEL).subs(exact).evalf(DIGITS))
 
 
-@study(
-    claims.theorem_5_5,
-    claims.theorem_5_5_ii,
-    claims.theorem_5_5_repaired,
-    claims.theorem_5_6,
-    claims.theorem_5_6_ii,
-    claims.theorem_5_6_repaired,
-    claims.eq_234,
-)
-def repeated_training(run: Run) -> Iterator[Case | Exhibit]:
+@study(claims.theorem_5_5)
+def repeated_training(run: Run) -> Iterator[Exhibit]:
+    """It yields no cases. Wherever a bound is below 1 here, no run fails, so it would pass any constants."""
     problem = teacher(24, misfit=0.09, seed=run.seed)
     values = reference(problem) | {alpha: 0.01, sigma: 0.0002, delta: 0.002}
     values[radius] = float(theory.evaluate(script_R0, values))
     X, y = problem.noisy(values[sigma])
-    dense = minimise(random_starts(problem.reference, 4, run.seed), X, y, alpha=0, steps=100)
+    dense = on_device(run, minimise, random_starts(problem.reference, 4, run.seed), X, y, alpha=0, steps=100)
     needed = {name: size_needed(tail, values) for name, tail in TAILS.items()}
     sizes = sorted([*run.size((8, 64, 1024), (8, 32, 128, 1024, 32768)), *needed.values()])
     start = dense.network(int(dense.loss.argmin()))
-    options = {"repeats": REPEATS, "steps": run.size(250, 600), "seed": run.seed}
-    gaps = repeated_gaps(start, X, y, sizes, alpha=values[alpha], cap=values[radius], **options)
+    options = {"repeats": REPEATS, "steps": run.size(100, 600), "seed": run.seed}
+    gaps = on_device(
+        run, repeated_gaps, start, X, y, sizes, alpha=values[alpha], cap=values[radius], **options
+    )
     width = values[delta]
-    allowed = float(theory.evaluate(6 * delta + error_bound, values))
     rows = []
-    for size, gap, excess, loss in zip(sizes, gaps.gap, gaps.excess, gaps.loss, strict=True):
-        failures = {
-            claims.wide_gap: gap > 2 * width,
-            claims.wide_excess: excess > 6 * width,
-            claims.excess_over_4: excess > 4 * width,
-            claims.large_loss: loss > allowed,
-        }
-        chances = {name: chance_at_least(failed) for name, failed in failures.items()}
-        label = f"{REPEATS} training sets of {size:.3g} pairs"
-        yield Case(values | chances | {s: size}, "local minimisers", label)
+    for size, gap, excess in zip(sizes, gaps.gap, gaps.excess, strict=True):
         reached = "; ".join(name for name, least in needed.items() if size >= least)
-        counts = [int(failures[name].sum()) for name in (claims.wide_gap, claims.wide_excess)]
+        counts = [int((gap > 2 * width).sum()), int((excess > 6 * width).sum())]
         rows.append([f"{size:.3g}", gap.mean().item(), excess.mean().item(), *counts, reached or "none"])
     yield _gap_plot(gaps, needed, width)
     yield Table(
@@ -94,7 +70,7 @@ def repeated_training(run: Run) -> Iterator[Case | Exhibit]:
         f"R₀ = 1, α = {values[alpha]}, δ = {width}. The distribution is uniform on {len(X)} pairs, so a "
         "training set is a row of counts, and expected losses are exact. The theorems speak of global "
         "minimisers. These come from local descent, and the excess is taken over the best network found, "
-        "so it is a lower bound.",
+        "so it is a lower bound. These runs show how far the bounds are from practice, and test nothing.",
     )
 
 

@@ -1,7 +1,6 @@
 """The studies notice a construction that is wrong."""
 
 import pytest
-import sympy
 import torch
 
 from nets import constructions
@@ -14,18 +13,14 @@ from numerics.probes.ornn.constructions import (
     universal_networks,
 )
 from numerics.probes.ornn.constructions.specimens import Blaschke
-from numerics.probing import Case, Run
+from numerics.probing import Run, steering
+from numerics.probing.evidence import gather
 
 
-def first_violated(probe):
-    for case in probe.cases(Run()):
-        if not isinstance(case, Case):
-            continue
-        values = {variable: sympy.Rational(value) for variable, value in case.values.items()}
-        for claim in probe.claims:
-            if case.only in (None, claim) and claim.statement.xreplace(values) == sympy.false:
-                return claim.id
-    return None
+@pytest.fixture
+def unshrunk(monkeypatch):
+    """The first violation is enough here, and shrinking it would take most of the time."""
+    monkeypatch.setattr(steering, "PHASES", steering.PHASES[:1])
 
 
 @pytest.mark.parametrize(
@@ -35,7 +30,7 @@ def first_violated(probe):
             rewritten_networks,
             "rewritten_networks",
             "from_standard",
-            lambda net: lambda X: X[:, 0],
+            lambda net: lambda X: X[..., 0],
             "remark-4",
         ),
         (
@@ -47,10 +42,10 @@ def first_violated(probe):
         ),
         (
             approximating_networks,
-            "composed_networks",
+            "drawn_compositions",
             "approximate",
             lambda stages, v, accuracy: constructions.approximate(stages, v, accuracy=0.9),
-            "theorem-2.2.repaired",
+            "theorem-2.1",
         ),
         (
             universal_networks,
@@ -75,9 +70,9 @@ def first_violated(probe):
         ),
     ],
 )
-def test_a_planted_fault_violates_the_claim(module, study, name, fault, claim, monkeypatch):
+def test_a_planted_fault_violates_the_claim(module, study, name, fault, claim, monkeypatch, unshrunk):
     monkeypatch.setattr(module, name, fault)
-    assert first_violated(getattr(module, study)) == f"ornn.{claim}"
+    assert gather(getattr(module, study), Run()).tallies[f"ornn.{claim}"].violation
 
 
 def test_a_blaschke_product_has_modulus_one_and_its_own_series():

@@ -5,9 +5,7 @@ import pytest
 import torch
 
 from numerics.probes.ornn.learning.binomial_tails import tails
-from numerics.probes.ornn.learning.built_covers import separated
 from numerics.probes.ornn.learning.posterior_mean import posterior_mean, two_signals
-from numerics.probes.ornn.learning.repeated_training import chance_at_least
 
 
 def test_the_posterior_mean_is_the_weighted_mean_of_the_targets():
@@ -20,15 +18,3 @@ def test_binomial_tails_match_an_enumeration_and_leave_out_ties():
     heads = [sum(tosses) for tosses in product((1, 0, 0), repeat=6)]
     expected = (sum(count > 3 for count in heads) / 3**6, sum(count < 1 for count in heads) / 3**6)
     assert tails(6, Fraction(1, 3), Fraction(1, 6)) == pytest.approx(expected)
-
-
-def test_centres_are_separated_and_cover_the_points():
-    points = torch.rand(300, 3, generator=torch.Generator().manual_seed(0))
-    centres = separated(points, 0.4)
-    assert torch.pdist(centres, p=1).min() > 0.4
-    assert torch.cdist(points, centres, p=1).amin(1).max() <= 0.4
-
-
-def test_the_lower_confidence_bound_at_its_extremes():
-    assert chance_at_least(torch.zeros(64)) == 0
-    assert chance_at_least(torch.ones(64)) == pytest.approx(1e-9 ** (1 / 64), rel=1e-6)

@@ -61,9 +61,8 @@ SHARED_STEPS = [
     "ornn.eq-225.exponent",
 ]
 MEASURED = (
-    " The repaired steps lead to other constants, so the printed ones are only tested. A measured "
-    "probability enters as a Clopper-Pearson lower bound with error 1e-9, for networks from proximal "
-    "descent, which need not be global minimisers."
+    " The repaired steps lead to other constants. The printed ones have no informative test: wherever the "
+    "bound is below 1, the probability is far below it. The steps are tested on small classes."
 )
 
 theorem_5_5 = Claim(
@@ -80,7 +79,7 @@ theorem_5_5 = Claim(
     quantities={**QUANTITIES, **CAP, **GAP},
     trivial=1,
     rests_on=[*SHARED_STEPS, "ornn.eq-207", "ornn.eq-208"],
-    expect="tested",
+    expect="undecided",
 )
 
 theorem_5_5_ii = theorem_5_5.replace(
