@@ -1,5 +1,6 @@
 from .bracket import Bracket as Bracket
 from .bracket import Layer as Layer
+from .capture.declared import DeclaredOperator as DeclaredOperator
 from .core.certificate import Certificate as Certificate
 from .core.exceptions import InvalidCertificate as InvalidCertificate
 from .core.exceptions import UnsupportedModel as UnsupportedModel

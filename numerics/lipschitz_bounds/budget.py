@@ -3,7 +3,9 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from torch import Tensor
 
 from numerics.lipschitz_bounds.core.work import RATE, Steps
 
@@ -11,6 +13,8 @@ from numerics.lipschitz_bounds.core.work import RATE, Steps
 MINIMUM = 1.5e9
 # A job's pace is estimated as if it had run at `RATE` for this long before, which steadies its first steps.
 PRIOR_SECONDS = 0.1
+# A bound settles `at_most` once it clears it by this share, which its last rounding cannot take back.
+CLEARANCE = 1e-7
 
 
 @dataclass(eq=False)
@@ -61,6 +65,10 @@ class TimeBudget:
     def _used(self) -> float:
         return self._flops / RATE if self._reproducible else self.elapsed
 
+    def part(self, share: float) -> "TimeBudget":
+        """A budget of its own from now on, with a `share` of this one's seconds."""
+        return TimeBudget(share * self._seconds, reproducible=self._reproducible)
+
     def allot(self, share: float, flops: float) -> Iterator[None]:
         """Yields once for each step of about `flops` operations that fits in `share` of the time left."""
         deadline = self._used + share * self.left
@@ -97,16 +105,26 @@ class TimeBudget:
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """How long the searches go on, and the `seed` of those for the witness."""
+    """How long the searches go on, and the `seed` and the `starts` (count, *shape) of the witness."""
 
     budget: TimeBudget
     tolerance: float
     seed: int
+    at_most: float | None = None
+    starts: Tensor | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.tolerance < math.inf:
             raise ValueError(f"tolerance must be finite and not negative, not {self.tolerance!r}")
+        if self.at_most is not None and not 0 <= self.at_most < math.inf:
+            raise ValueError(f"at_most must be finite and not negative, not {self.at_most!r}")
+
+    def times(self, factor: float) -> "SearchOptions":
+        """For a search whose bounds are `factor` times the user's."""
+        return self if self.at_most is None else replace(self, at_most=self.at_most * factor)
 
     def enough(self, lower: float) -> float:
         """The upper bound at which the searches stop, given the lower one."""
-        return lower * (1 + self.tolerance)
+        if self.at_most is None:
+            return lower * (1 + self.tolerance)
+        return math.inf if lower > self.at_most * (1 + CLEARANCE) else self.at_most * (1 - CLEARANCE)

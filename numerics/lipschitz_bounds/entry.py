@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import torch
 from numpy.typing import ArrayLike
@@ -13,18 +14,21 @@ from numerics.lipschitz_bounds.budget import SearchOptions, TimeBudget
 from numerics.lipschitz_bounds.core.certificate import Certificate, check_format, confirm
 from numerics.lipschitz_bounds.core.exceptions import InvalidCertificate
 from numerics.lipschitz_bounds.core.scope import (
+    Box,
     Neighbourhood,
     Scope,
     checked_open_shape,
     least_of,
     open_axes_of,
 )
+from numerics.lipschitz_bounds.core.signature import ONE_INPUT
+from numerics.lipschitz_bounds.examples import checked_starts, read_examples, real_values
 from numerics.lipschitz_bounds.kinds import kind_for, kind_of, scope_of
 
 
 def lipschitz(
     model: nn.Module,
-    input_shape: Sequence[int | None] | int,
+    input_shape: Sequence[int | None] | int | None = None,
     seconds: float = 10,
     *,
     center: Tensor | ArrayLike | None = None,
@@ -33,14 +37,19 @@ def lipschitz(
     seed: int = 0,
     reproducible: bool = False,
     any_biases: bool = False,
+    example_inputs: Tensor | Sequence[Tensor] | None = None,
+    wrt: int = 0,
+    box: tuple[Tensor | ArrayLike, Tensor | ArrayLike] | None = None,
+    at_most: float | None = None,
+    starts: Tensor | ArrayLike | None = None,
 ) -> Bracket:
     """Bracket the least L with |f(x) - f(y)| <= L |x - y| in l2.
 
-    The upper bound is proved, and the lower one is measured on a pair of inputs. For a `nets.ORNN`, x and y
-    are measured in the operator norm, and lie in its unit ball unless another is given.
+    The upper bound is proved, and the lower one is measured on a pair of inputs. For a `nets.ORNN`, also with
+    a head, x and y are measured in the operator norm, and lie in its unit ball unless another is given.
 
     Args:
-        model: maps (batch, *input_shape) to real tensors. It is taken in the mode that it is in, and is
+        model: maps (batch, *input_shape) to tensors. It is taken in the mode that it is in, and is
             left unchanged.
         input_shape: that of one input, without the batch axis. With None for some lengths, as in
             (1, None, None), the upper bound holds for all of them.
@@ -53,6 +62,13 @@ def lipschitz(
             depend on the machine's load.
         any_biases: make the upper bound hold whatever values the biases take. The lower one is for those
             that the model has.
+        example_inputs: in place of `input_shape`, the model's arguments with a batch axis. They may be
+            several, or complex.
+        wrt: which of them x and y are. The upper bound holds for all values of the others.
+        box: (low, high), which broadcast to an input. Then x and y have their entries between the two.
+        at_most: stop once the upper bound is at most this, or the lower one is above it.
+        starts: (count, *input_shape), your own inputs. The lower bound is at least the slope at each of
+            them, as it is at `center`.
 
     Raises:
         UnsupportedModel: for an operation without a sound bound. The message names it.
@@ -63,22 +79,36 @@ def lipschitz(
     >>> round(bracket.lower, 6), round(bracket.upper, 6)
     (5.0, 5.0)
     """
-    options = SearchOptions(TimeBudget(seconds, reproducible=reproducible), tolerance, seed)
-    stated = checked_open_shape(input_shape)
-    shape = least_of(stated)
+    options = SearchOptions(TimeBudget(seconds, reproducible=reproducible), tolerance, seed, at_most)
     kind = kind_for(model)
-    if kind.input_shape(model) not in (None, stated):
-        raise ValueError(
-            f"input_shape must be {kind.input_shape(model)} for this {kind.models.__name__}, not {stated}"
-        )
     with _plain_torch():
+        signature = ONE_INPUT
+        if example_inputs is not None:
+            if input_shape is not None:
+                raise ValueError("give input_shape or example_inputs, not both")
+            signature, examples = read_examples(example_inputs, wrt)
+            input_shape = examples.shape[1:]
+        elif wrt:
+            raise ValueError("wrt needs example_inputs")
+        stated = checked_open_shape(input_shape)
+        shape = least_of(stated)
+        if kind.input_shape(model) not in (None, stated):
+            raise ValueError(
+                f"input_shape must be {kind.input_shape(model)} for this {type(model).__name__}, not {stated}"
+            )
         if kind.default_radius:
             center = torch.zeros(shape) if center is None else center
             radius = kind.default_radius if radius is None else radius
         if None in stated and (center is not None or radius is not None):
             raise ValueError("a ball's center fixes the size, so input_shape may have no open axes")
+        if signature.is_complex and center is not None:
+            center = real_values(center, "center")
         ball = Neighbourhood.checked(center, radius, shape)
-        scope = Scope(shape, kind.norm, ball, any_biases, open_axes_of(stated))
+        scope = Scope(
+            shape, kind.norm, ball, any_biases, open_axes_of(stated), Box.checked(box, shape), signature
+        )
+        if starts is not None:
+            options = replace(options, starts=checked_starts(starts, scope))
         return kind.bracket(model, scope, options)
 
 
@@ -106,6 +136,10 @@ def recheck(model: nn.Module, certificate: Certificate) -> float:
     if not isinstance(model, kind.models):
         raise InvalidCertificate(
             f"the certificate is for an instance of {kind.models.__name__}, not of {type(model).__name__}"
+        )
+    if not kind.accepts(model):
+        raise InvalidCertificate(
+            f"the model is not of the certificate's kind, {certificate.metadata['kind']!r}"
         )
     with _plain_torch():
         upper = kind.recheck(model, scope_of(certificate), certificate)

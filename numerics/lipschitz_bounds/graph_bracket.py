@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -11,10 +12,12 @@ from numerics.lipschitz_bounds.bracket import Bracket, Layer, assembled
 from numerics.lipschitz_bounds.budget import Job, SearchOptions
 from numerics.lipschitz_bounds.capture.recording import capture
 from numerics.lipschitz_bounds.capture.replica import Replica
-from numerics.lipschitz_bounds.core.outward import length
+from numerics.lipschitz_bounds.core.exceptions import UnsupportedModel
+from numerics.lipschitz_bounds.core.input_norms import EuclideanNorm
+from numerics.lipschitz_bounds.core.outward import length, slop
 from numerics.lipschitz_bounds.core.scope import Scope
 from numerics.lipschitz_bounds.core.work import finish
-from numerics.lipschitz_bounds.graph.nodes import Graph
+from numerics.lipschitz_bounds.graph.nodes import Graph, evaluate, moving_nodes
 from numerics.lipschitz_bounds.graph.stencils import is_for_every_size
 from numerics.lipschitz_bounds.lower.climbing import Ascent
 from numerics.lipschitz_bounds.lower.walk import walk
@@ -24,7 +27,8 @@ from numerics.lipschitz_bounds.tuning.candidates import Candidates, in_turns, sh
 from numerics.lipschitz_bounds.upper import branches
 from numerics.lipschitz_bounds.upper.composition import GraphProof
 from numerics.lipschitz_bounds.upper.narrowing import narrowed
-from numerics.lipschitz_bounds.upper.rechecking import certificate
+from numerics.lipschitz_bounds.upper.preparing import checked_rewriting, refusal
+from numerics.lipschitz_bounds.upper.rechecking import certificate, declarations, in_its_norm
 
 # The searches' shares of the time.
 NORMS_SHARE = 1.0
@@ -45,46 +49,80 @@ MERE_MOVE = 1.001
 
 
 def bracket(model: nn.Module, scope: Scope, options: SearchOptions) -> Bracket:
-    replica = Replica(model, scope.shape)
+    replica = Replica(model, scope.shape, signature=scope.signature)
     picture = sizing.picture_for(replica, scope)
     sample = replica
     if picture:
         scope = replace(scope, shape=sizing.least_shape(picture, scope))
-        sample = replica.resized(sizing.sample_shape(picture, scope))
-    recorded = capture(sample)
-    proof = GraphProof(narrowed(picture.graph if picture else recorded, scope))
-    witness = Witness(recorded, scope.ball)
-    _search(proof, witness, scope, options)
+        sample = replica.resized(sizing.sample_shape(picture, scope, options.starts))
+    sampled = replace(scope, shape=sample.shape)
+    recorded = capture(sample, sampled.middle if scope.is_local else None)
+    proofs = _proofs(picture.graph if picture else recorded, scope)
+    witness = Witness(recorded, scope.ball, scope.box.flat(sample.shape) if scope.box else None)
+    _search(list(proofs), witness, scope, options.times(1 / in_its_norm(1, scope)))
+    proof = min(proofs, key=lambda proof: proof.upper)
     slope, values = witness.replay(sample)
     pair = witness.pair.reshape(2, *sample.shape)
     if picture:
         moves = zip(*(picture.values(proof.graph, x) for x in pair), strict=True)
         values = [torch.cat(both) for both in moves]
+    elif proofs[proof]:
+        values = evaluate(proof.graph, witness.pair)
     if not scope.admits(sample.shape):
         slope, pair = enlarged(pair, replica)
+    if slope and not isinstance(scope.norm, EuclideanNorm):
+        slope *= (
+            length(pair[0] - pair[1])
+            / float(scope.norm.lengths(pair[:1] - pair[1:]))
+            / (1 + slop(pair.numel()))
+        )
     return assembled(
         slope=slope,
         witness=(pair[0].clone(), pair[1].clone()),
-        bounds=proof.history,
-        certificate=certificate(proof, scope, picture.axes if picture else ()),
+        bounds={method: in_its_norm(bound, scope) for method, bound in proof.history.items()},
+        certificate=certificate(proof, scope, picture.axes if picture else (), is_rewritten=proofs[proof]),
         guarantee=_guarantee(recorded, sample, scope),
         layers=_layers(proof, values),
         seconds=options.budget.elapsed,
     )
 
 
-def _search(proof: GraphProof, witness: Witness, scope: Scope, options: SearchOptions) -> None:
+def _proofs(graph: Graph, scope: Scope) -> dict[GraphProof, bool]:
+    """Those that are worth a search, and whether each is of the rewritten graph."""
+    plain = GraphProof(narrowed(graph, scope))
+    proofs = {plain: False}
+    latest = plain
+    if (other := checked_rewriting(graph, scope)) is not graph:
+        latest = GraphProof(narrowed(other, scope))
+        if latest.upper <= plain.upper and not _may_branch(plain.graph):
+            del proofs[plain]
+        proofs[latest] = True
+    bounded = {proof: is_rewritten for proof, is_rewritten in proofs.items() if not refusal(proof, scope)}
+    if not bounded:
+        raise cast(UnsupportedModel, refusal(latest, scope))
+    return bounded
+
+
+def _may_branch(graph: Graph) -> bool:
+    return not is_for_every_size(graph) and branches.applies(graph)
+
+
+def _search(proofs: list[GraphProof], witness: Witness, scope: Scope, options: SearchOptions) -> None:
     ascent = Ascent(witness, options.seed)
-    finish(ascent.start())
-    jobs = [Job(sharpen_norms(proof), NORMS_SHARE), *_subgraph_jobs(proof)]
-    if not is_for_every_size(proof.graph) and branches.applies(proof.graph):
-        share = CLOSING_SHARE if branches.open_hinges(proof.graph) <= FEW_HINGES else NIBBLING_SHARE
-        jobs.append(Job(Tree(proof, witness, scope, options).run(), share))
-        jobs.append(Job(walk(proof.graph, witness, scope, options.seed), WALK_SHARE))
+    given = [] if options.starts is None else [options.starts.flatten(1)]
+    given += [scope.ball.center[None]] if scope.ball else []
+    finish(ascent.start(torch.cat(given) if given else None))
+    jobs = []
+    for proof in proofs:
+        jobs += [Job(sharpen_norms(proof), NORMS_SHARE), *_subgraph_jobs(proof)]
+    if branching := next((proof for proof in proofs[::-1] if _may_branch(proof.graph)), None):
+        share = CLOSING_SHARE if branches.open_hinges(branching.graph) <= FEW_HINGES else NIBBLING_SHARE
+        jobs.append(Job(Tree(branching, witness, scope, options).run(), share))
+        jobs.append(Job(walk(branching.graph, witness, scope, options.seed), WALK_SHARE))
     jobs.append(Job(ascent.run(is_alone=lambda: len(jobs) == 1), ASCENT_SHARE, ASCENT_HEAD_START))
     options.budget.interleave(
         jobs,
-        is_done=lambda: proof.upper <= options.enough(witness.quotient),
+        is_done=lambda: min(proof.upper for proof in proofs) <= options.enough(witness.quotient),
         reserve=REPLAY_PASSES * (witness.flops + witness.overhead),
     )
 
@@ -100,8 +138,11 @@ def _layers(proof: GraphProof, values: list[Tensor]) -> list[Layer]:
     """Every operation but those that only move entries. The inputs of a sum count as one vector."""
     moves = [length(value[0] - value[1]) for value in values]
     layers = []
-    for index, node in enumerate(proof.graph[1:], start=1):
-        factors = node.factors(proof.norms)
+    moving = moving_nodes(proof.graph)
+    for index in sorted(moving - {0}):
+        node = proof.graph[index]
+        pairs = zip(node.factors(proof.norms), node.sources, strict=True)
+        factors = [factor for factor, source in pairs if source in moving]
         upper = max(factors) if node.disjoint else math.hypot(*factors)
         before = math.hypot(*(moves[source] for source in node.sources))
         attained = moves[index] / before if before else 0.0
@@ -114,11 +155,28 @@ def _guarantee(graph: Graph, replica: Replica, scope: Scope) -> str:
     domain = f"within {scope.ball.radius:.17g} of the centre" if scope.ball else f"of shape {scope.shape}"
     if scope.open_axes:
         domain = f"of one shape {scope.open_shape} that the model takes, at every size from {scope.shape} on"
+    if scope.box:
+        domain += f", with entries in {scope.box}"
+    norms = "the Euclidean norm"
+    if not isinstance(scope.norm, EuclideanNorm):
+        norms += f" for the outputs; inputs and the ball are measured in the {scope.norm.name} norm"
     sentences = [
-        f"For all inputs x and y {domain}, ‖f(x) − f(y)‖ ≤ upper · ‖x − y‖ in the Euclidean norm.",
+        f"For all inputs x and y {domain}, ‖f(x) − f(y)‖ ≤ upper · ‖x − y‖ in {norms}.",
         "Here f is the model with its weights in float64, run in exact arithmetic.",
         "Rounding in the proof is accounted for; rounding when the model itself runs is not.",
     ]
+    if scope.signature.others:
+        sentences.append(
+            f"The input is argument {scope.signature.wrt}. The upper bound holds for all values "
+            "of the others, and the lower one is for their examples."
+        )
+    if scope.signature.is_complex:
+        sentences.append("The last axis of an input holds its real and its imaginary part.")
+    for name, norm in declarations(graph):
+        sentences.append(
+            f"It is taken on your word that {name} is linear with a norm of at most {norm:.15g}, "
+            "and that any adjoint given is its own."
+        )
     if scope.any_biases:
         sentences.append(
             "The upper bound holds for all biases. The lower bound is for those that the model was given."

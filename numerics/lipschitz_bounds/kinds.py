@@ -6,16 +6,17 @@ from typing import Any
 
 from torch import nn
 
-from nets import ORNN
+from nets import ORNN, WaveORNN
 from numerics.lipschitz_bounds import graph_bracket
 from numerics.lipschitz_bounds.bracket import Bracket
 from numerics.lipschitz_bounds.budget import SearchOptions
+from numerics.lipschitz_bounds.capture.copying import check_nesting
 from numerics.lipschitz_bounds.core.certificate import Certificate, stated_scope
 from numerics.lipschitz_bounds.core.exceptions import InvalidCertificate
 from numerics.lipschitz_bounds.core.input_norms import EuclideanNorm, InputNorm, OperatorNorm
 from numerics.lipschitz_bounds.core.scope import Scope
-from numerics.lipschitz_bounds.ornn import ornn_bracket
-from numerics.lipschitz_bounds.ornn.upper import methods
+from numerics.lipschitz_bounds.ornn import headed_bracket, ornn_bracket
+from numerics.lipschitz_bounds.ornn.upper import heads, methods
 from numerics.lipschitz_bounds.upper import rechecking
 
 
@@ -24,6 +25,7 @@ class Kind:
     """How the instances of `models` are bounded.
 
     Attributes:
+        accepts: a further condition on such an instance.
         norm: that of the inputs.
         bracket: searches for both ends.
         recheck: the upper bound that a certificate proves.
@@ -36,9 +38,17 @@ class Kind:
     norm: InputNorm
     bracket: Callable[[Any, Scope, SearchOptions], Bracket]
     recheck: Callable[[Any, Scope, Certificate], float]
+    accepts: Callable[[Any], bool] = lambda model: True
     default_radius: float | None = None
     input_shape: Callable[[Any], tuple[int, ...] | None] = lambda model: None
     output_limit: Callable[[Any], float | None] = lambda model: None
+
+
+def _has_a_head(model: nn.Module) -> bool:
+    """A `WaveORNN` never calls its core."""
+    check_nesting(model)
+    is_wave = any(isinstance(module, WaveORNN) for module in model.modules())
+    return len(heads.cores(model)) == 1 and not isinstance(model, ORNN) and not is_wave
 
 
 # By a certificate's `kind`. A model gets the first that takes it.
@@ -52,6 +62,23 @@ KINDS = {
         input_shape=lambda net: (net.n, net.n),
         output_limit=lambda net: net.truncation,
     ),
+    rechecking.OPERATOR_KIND: Kind(
+        models=WaveORNN,
+        norm=OperatorNorm(),
+        bracket=graph_bracket.bracket,
+        recheck=rechecking.recheck,
+        default_radius=1.0,
+        input_shape=lambda net: (net.n, net.n),
+    ),
+    heads.KIND: Kind(
+        models=nn.Module,
+        accepts=_has_a_head,
+        norm=OperatorNorm(),
+        bracket=headed_bracket.bracket,
+        recheck=heads.recheck,
+        default_radius=1.0,
+        input_shape=lambda model: (heads.cores(model)[0].n,) * 2,
+    ),
     rechecking.KIND: Kind(
         models=nn.Module,
         norm=EuclideanNorm(),
@@ -64,7 +91,7 @@ KINDS = {
 def kind_for(model: nn.Module) -> Kind:
     """The kind of certificate that `model` gets."""
     for kind in KINDS.values():
-        if isinstance(model, kind.models):
+        if isinstance(model, kind.models) and kind.accepts(model):
             return kind
     raise ValueError(f"model must be a torch.nn.Module, not {type(model).__name__}")
 

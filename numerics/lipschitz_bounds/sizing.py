@@ -3,6 +3,8 @@
 import math
 from contextlib import suppress
 
+from torch import Tensor
+
 from numerics.lipschitz_bounds.capture.every_size.picturing import Picture, pictured
 from numerics.lipschitz_bounds.capture.replica import Replica
 from numerics.lipschitz_bounds.core.exceptions import UnsupportedModel
@@ -25,13 +27,13 @@ def picture_for(replica: Replica, scope: Scope) -> Picture | None:
     is_image = 0 < len(trailing) <= MAX_OPEN_AXES
     if scope.open_axes:
         try:
-            return pictured(replica, scope.open_shape, scope.open_axes)
+            return pictured(replica, scope.open_shape, scope.open_axes, scope.box)
         except UnsupportedModel:
             # A filter may act on a fixed axis too. A bound for all of its lengths holds for the given one.
             if is_image and set(scope.open_axes) < set(trailing) and (wider := _wider(replica, scope)):
                 return wider
             raise
-    if not is_image or scope.ball or math.prod(scope.shape[1:]) < FEW_POSITIONS:
+    if not is_image or not scope.may_be_pictured or math.prod(scope.shape[1:]) < FEW_POSITIONS:
         return None
     picture = _wider(replica, scope)
     return picture if picture and _flops(picture, scope.shape) > COSTLY_PASS else None
@@ -39,7 +41,7 @@ def picture_for(replica: Replica, scope: Scope) -> Picture | None:
 
 def _wider(replica: Replica, scope: Scope) -> Picture | None:
     with suppress(ValueError):
-        picture = pictured(replica, scope.open_shape, range(1, len(scope.shape)))
+        picture = pictured(replica, scope.open_shape, range(1, len(scope.shape)), scope.box)
         if picture.covers(least_shape(picture, scope)):
             return picture
     return None
@@ -50,11 +52,15 @@ def least_shape(picture: Picture, scope: Scope) -> tuple[int, ...]:
     return tuple(given or least for given, least in zip(scope.open_shape, picture.least_shape, strict=True))
 
 
-def sample_shape(picture: Picture, scope: Scope) -> tuple[int, ...]:
+def sample_shape(picture: Picture, scope: Scope, starts: Tensor | None = None) -> tuple[int, ...]:
     """A shape at which a pass is cheap, and the borders count little.
 
-    The scope's fixed lengths may be cut.
+    The scope's fixed lengths may be cut. The user's `starts` keep their shape.
     """
+    if starts is not None:
+        if not picture.covers(starts.shape[1:]):
+            raise ValueError(f"starts must have at least the shape {picture.least_shape}")
+        return tuple(starts.shape[1:])
     fewest, most = SAMPLE_POSITIONS
     probe = picture.shape_from([round(most ** (1 / len(picture.axes)))] * len(picture.axes))
     positions = min(most, max(fewest, most * SAMPLE_FLOPS / _flops(picture, probe)))

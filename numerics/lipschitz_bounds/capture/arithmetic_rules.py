@@ -14,7 +14,10 @@ from numerics.lipschitz_bounds.capture.shadow import REARRANGE, Tape
 from numerics.lipschitz_bounds.core.exceptions import Refusal
 from numerics.lipschitz_bounds.graph import activations
 from numerics.lipschitz_bounds.graph.convolution import Convolution
+from numerics.lipschitz_bounds.graph.curves import Hinge
 from numerics.lipschitz_bounds.graph.linear_maps import DenseMap, LinearMap, SparseMap
+from numerics.lipschitz_bounds.graph.products import MatrixProduct, Product
+from numerics.lipschitz_bounds.graph.steep_curves import Power
 
 Arguments = dict[str, Any]
 Shape = Sequence[int]
@@ -27,7 +30,7 @@ BATCH_STATISTICS = (
 )
 
 
-class Held(NamedTuple):
+class Node(NamedTuple):
     """An operand that is a node of the graph, and lies in no tensor."""
 
     node: int
@@ -44,10 +47,10 @@ def rule(*names: str) -> Callable[[Rule], Rule]:
 
 
 def combine(tape: Tape, shape: Shape, *parts: tuple[Any, Any], offset: Any = 0.0) -> int:
-    """Add the node offset + sum factor * operand. An operand is a tensor, a number, or a `Held` node."""
+    """Add the node offset + sum factor * operand. An operand is a tensor, a number, or a `Node`."""
     terms: list[tuple[LinearMap, int]] = []
     for factor, operand in parts:
-        if isinstance(operand, Held):
+        if isinstance(operand, Node):
             source = operand.node
         elif tape.varies(operand):
             source = tape.read(operand.expand(tuple(shape)))
@@ -77,30 +80,56 @@ def _neg(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
     return tape.numbers_of(combine(tape, shape, (-1, arguments["self"])))
 
 
+def product(tape: Tape, shape: Shape, first: Any, second: Any) -> int:
+    """Add first * second, for operands as `combine` takes them."""
+    for operand, factor in ((first, second), (second, first)):
+        if not (isinstance(factor, Node) or tape.depends(factor)) and (
+            isinstance(operand, Node) or tape.varies(operand)
+        ):
+            return combine(tape, shape, (factor, operand))
+    sources = tuple(
+        own.node if isinstance(own, Node) else tape.node_of(own, shape) for own in (first, second)
+    )
+    return tape.append(Product(*tape.label(shape), sources))
+
+
 @rule("mul")
 def _mul(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
-    operand, factor = _varying_first(tape, arguments)
-    return tape.numbers_of(combine(tape, shape, (factor, operand)))
+    return tape.numbers_of(product(tape, shape, arguments["self"], arguments["other"]))
 
 
 @rule("div")
 def _div(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
-    if arguments.get("rounding_mode") or tape.varies(arguments["other"]):
-        raise Refusal("it rounds, or divides by a value that depends on the input")
-    return tape.numbers_of(combine(tape, shape, (1 / tape.constant(arguments["other"]), arguments["self"])))
+    divisor = arguments["other"]
+    if arguments.get("rounding_mode"):
+        raise Refusal("it rounds; divide, and then call floor or trunc")
+    if not tape.depends(divisor):
+        return tape.numbers_of(combine(tape, shape, (1 / tape.constant(divisor), arguments["self"])))
+    inverse = Node(tape.gate(shape, tape.node_of(divisor, shape), Power(-1)))
+    return tape.numbers_of(product(tape, shape, inverse, arguments["self"]))
 
 
 @rule("lerp")
 def _lerp(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
+    if tape.depends(arguments["weight"]):
+        way = Node(combine(tape, shape, (-1, arguments["self"]), (1, arguments["end"])))
+        step = Node(product(tape, shape, way, arguments["weight"]))
+        return tape.numbers_of(combine(tape, shape, (1, arguments["self"]), (1, step)))
     share = tape.constant(arguments["weight"])
     return tape.numbers_of(combine(tape, shape, (1 - share, arguments["self"]), (share, arguments["end"])))
 
 
-def _product(tape: Tape, left: Tensor, right: Tensor, offset: Any = 0.0) -> Tensor:
+def matrix_product(tape: Tape, left: Tensor, right: Tensor, offset: Any = 0.0) -> Tensor:
     """The numbers of left @ right + offset, for stacks of matrices (count, m, k) and (count, k, n)."""
     if not tape.varies(left):
         transposed = offset.mT if isinstance(offset, Tensor) else offset
-        return _product(tape, right.mT, left.mT, transposed).mT
+        return matrix_product(tape, right.mT, left.mT, transposed).mT
+    if tape.depends(right):
+        shape = (*left.shape[:2], right.shape[-1])
+        node = tape.append(
+            MatrixProduct(*tape.label(shape), (tape.read(left), tape.read(right)), left.shape[-1])
+        )
+        return tape.numbers_of(combine(tape, shape, (1, Node(node)), offset=offset))
     weights = tape.constant(right[:1] if right.stride(0) == 0 else right)
     count, rows, inner = left.shape
     columns = right.shape[-1]
@@ -120,22 +149,22 @@ def _matmul(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
     """beta * added + alpha * left @ right, or the product alone."""
     *added, left, right = (value for value in arguments.values() if isinstance(value, Tensor))
     if not added:
-        return _product(tape, *_stacks(left, right))
+        return matrix_product(tape, *stacks(left, right))
     alpha = arguments["alpha"]
     beta = arguments["beta"]
     if not (tape.varies(left) or tape.varies(right)):
-        product = (left @ right).reshape(tuple(shape))
+        result = (left @ right).reshape(tuple(shape))
     elif alpha == 1 and not tape.varies(added[0]):
-        left, right = _stacks(left, right)
+        left, right = stacks(left, right)
         offset = beta * tape.constant(added[0], shape)
-        return _product(tape, left, right, offset.reshape(*left.shape[:2], -1))
+        return matrix_product(tape, left, right, offset.reshape(*left.shape[:2], -1))
     else:
-        product = torch.zeros(tuple(shape), dtype=torch.float64)
-        tape.write(product, _product(tape, *_stacks(left, right)))
-    return tape.numbers_of(combine(tape, shape, (beta, added[0]), (alpha, product)))
+        result = torch.zeros(tuple(shape), dtype=torch.float64)
+        tape.write(result, matrix_product(tape, *stacks(left, right)))
+    return tape.numbers_of(combine(tape, shape, (beta, added[0]), (alpha, result)))
 
 
-def _stacks(left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
+def stacks(left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
     """The factors of a product, be they vectors or matrices, with three axes each."""
     right = right[:, None] if right.ndim == 1 else right
     return left[(None,) * (3 - left.ndim)], right[(None,) * (3 - right.ndim)]
@@ -171,10 +200,8 @@ def _convolution(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
     return tape.numbers_of(tape.affine(shape, [(convolution, source)], offset))
 
 
-@rule("native_batch_norm", "_native_batch_norm_legit", "_native_batch_norm_legit_no_training")
-def _batch_norm(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
-    if arguments.get("training"):
-        raise Refusal(BATCH_STATISTICS)
+def frozen_batch_norm(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
+    """With its running statistics."""
 
     def by_channel(name: str, default: float) -> Tensor:
         values = default if arguments[name] is None else arguments[name]
@@ -187,12 +214,15 @@ def _batch_norm(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
 
 @rule("maximum", "minimum")
 def _larger(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
-    sign = 1 if tape.operation == "maximum" else -1
-    x, other = _varying_first(tape, arguments)
+    return _larger_of(tape, shape, *_varying_first(tape, arguments), 1 if tape.operation == "maximum" else -1)
+
+
+def _larger_of(tape: Tape, shape: Shape, x: Tensor, other: Any, sign: int) -> Tensor:
+    """The numbers of the maximum (sign 1) or the minimum (sign -1) of `x`, which varies, and `other`."""
     if not tape.varies(other):
         difference = combine(tape, shape, (sign, x), (-sign, other))
-        excess = tape.gate(shape, difference, activations.Hinge(0))
-        return tape.numbers_of(combine(tape, shape, (sign, Held(excess)), (1, other)))
+        excess = tape.gate(shape, difference, Hinge(0))
+        return tape.numbers_of(combine(tape, shape, (sign, Node(excess)), (1, other)))
     both = tape.read(x.expand(tuple(shape)), other.expand(tuple(shape)))
     return extreme(tape, shape, both, torch.arange(tape.graph[both].size).view(2, -1).T, sign)
 
@@ -201,16 +231,44 @@ def extreme(tape: Tape, shape: Shape, source: int, windows: Tensor, sign: int) -
     """The numbers of the maxima (sign 1) or minima (sign -1) of `source` over `windows`."""
     if sign > 0:
         return tape.numbers_of(tape.maximum(shape, source, windows))
-    negated = combine(tape, tape.graph[source].shape, (-1, Held(source)))
+    negated = combine(tape, tape.graph[source].shape, (-1, Node(source)))
     maxima = tape.maximum(shape, negated, windows)
-    return tape.numbers_of(combine(tape, shape, (-1, Held(maxima))))
+    return tape.numbers_of(combine(tape, shape, (-1, Node(maxima))))
 
 
 @rule(*activations.BY_OPERATION)
 def _gate(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
     options = {key: value for key, value in arguments.items() if key != "self"}
+    if tape.operation.startswith("clamp") and not all(
+        _is_one_number(tape, limit) for limit in options.values()
+    ):
+        return _clamp(tape, arguments, shape)
     if any(tape.varies(value) for value in options.values()):
         raise Refusal("its parameters depend on the input")
     source = tape.read(arguments["self"].expand(tuple(shape)))
     activation = activations.BY_OPERATION[tape.operation].build(options, shape)
+    if not any(isinstance(value, Tensor) for value in options.values()):
+        activation.label = activation.label or f"{tape.operation} {options}"
     return tape.numbers_of(tape.gate(shape, source, activation))
+
+
+def _is_one_number(tape: Tape, value: Any) -> bool:
+    return not isinstance(value, Tensor) or (value.numel() == 1 and not tape.varies(value))
+
+
+def _clamp(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
+    """Between limits that differ from entry to entry, or depend on the input."""
+    x = arguments["self"]
+    for name, sign in (("min", 1), ("max", -1)):
+        limit = arguments.get(name)
+        if limit is None:
+            continue
+        result = torch.zeros(tuple(shape), dtype=torch.float64)
+        if tape.varies(x) or tape.varies(limit):
+            tape.write(
+                result, _larger_of(tape, shape, *_varying_first(tape, {"self": x, "other": limit}), sign)
+            )
+        else:
+            result += sign * torch.maximum(sign * x, sign * limit)
+        x = result
+    return tape.numbers(x)

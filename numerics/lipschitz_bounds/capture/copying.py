@@ -71,7 +71,7 @@ def float64_copy(model: nn.Module, narrow: Collection[str] = ()) -> tuple[nn.Mod
     The buffers named in `narrow` keep their type. So do plain attributes narrower than float32, which
     `model.double()` leaves alone.
     """
-    _check_nesting(model)
+    check_nesting(model)
     registered = dict([*model.named_parameters(), *model.named_buffers()])
     _check_tensors(list(registered.items()))
     loose = _loose_tensors(model)
@@ -81,6 +81,7 @@ def float64_copy(model: nn.Module, narrow: Collection[str] = ()) -> tuple[nn.Mod
     try:
         for name, tensor in (loose | registered).items():
             wide = cpu_copy(tensor, name)
+            wide = wide.to(torch.complex128) if wide.is_complex() else wide
             copied = wide.to(tensor.dtype) if name in kept else wide
             copies[id(tensor)] = nn.Parameter(copied, False) if isinstance(tensor, nn.Parameter) else copied
         twin = _deep_copy(model, copies)
@@ -119,7 +120,7 @@ def _loose_tensors(model: nn.Module) -> dict[str, Tensor]:
     }
 
 
-def _check_nesting(model: nn.Module) -> None:
+def check_nesting(model: nn.Module) -> None:
     if any(name.count(".") >= MAX_NESTING for name, _ in model.named_modules()):
         raise ValueError(f"the model's modules are nested too deeply: the limit is {MAX_NESTING} levels")
 
@@ -136,7 +137,7 @@ def _check_tensors(named: list[tuple[str, Tensor]]) -> None:
         raise ValueError(f"the model is too large: {count:,} parameters, and the limit is {MAX_PARAMETERS:,}")
     for name, tensor in named:
         # A buffer may hold an infinite limit or mask; the rules refuse it if it acts as a coefficient.
-        if tensor.is_floating_point() and tensor.layout == torch.strided:
+        if tensor.layout == torch.strided:
             broken = ~tensor.isfinite() if isinstance(tensor, nn.Parameter) else tensor.isnan()
             if broken.any():
                 raise ValueError(f"{name} holds NaN or infinite values; check the training run or the file")

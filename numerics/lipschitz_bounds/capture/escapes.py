@@ -5,11 +5,12 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves
 
+from numerics.lipschitz_bounds.capture import declared, selections
 from numerics.lipschitz_bounds.capture.arithmetic_rules import BATCH_STATISTICS, RULES
 from numerics.lipschitz_bounds.capture.recorder import ESCAPED, Recorder
+from numerics.lipschitz_bounds.core.exceptions import Refusal
 
 # Python methods that hand out values, or the memory that holds them, without an ATen operation.
 ESCAPES = {
@@ -36,6 +37,13 @@ class Guard(TorchFunctionMode):
             recorder.refuse(name, BATCH_STATISTICS)  # It would fail on a batch of one before any operation.
         if func is torch.nn.functional.softsign and recorder.tape.varies(args[0]):
             return self._softsign(args[0])
+        if func is declared.applied and recorder.tape.varies(args[0]):
+            return self._declared(*args)
+        if found := [leaf for leaf in tree_leaves(arguments) if isinstance(leaf, selections.Selection)]:
+            with self:
+                return selections.called(func, args, kwargs, found[0])
+        if recorder.call == "__getitem__" and self._is_varying_mask(*args):
+            return selections.Selection(recorder, args[0].clone(), args[1].clone())
         if recorder.call in ESCAPES and self._varies(arguments):
             recorder.refuse(name, ESCAPED)
         # Autocast passes over float64, but would round what the model itself has in float32.
@@ -51,13 +59,25 @@ class Guard(TorchFunctionMode):
     def _varies(self, arguments: list[Any]) -> bool:
         return any(map(self.recorder.tape.varies, tree_leaves(arguments)))
 
+    def _is_varying_mask(self, x: Tensor, index: Any) -> bool:
+        return self.recorder.tape.varies(index) and (index.dtype, index.shape) == (torch.bool, x.shape)
+
+    def _declared(self, x: Tensor, operator: declared.DeclaredOperator, is_adjoint: bool) -> Tensor:
+        recorder = self.recorder
+        recorder.label("adjoint" if is_adjoint else "declared")
+        recorder.tape.name = recorder.labels.get(operator, recorder.tape.name)
+        recorder.call = ""
+        try:
+            with recorder.aside():
+                return declared.recorded(recorder.tape, x, operator, is_adjoint)
+        except Refusal as reason:
+            recorder.refuse("the declared operator", reason)
+
     def _softsign(self, x: Tensor) -> Tensor:
-        """ATen has no such operation: it would arrive as a quotient, which is refused."""
+        """ATen has no such operation: it would arrive as a quotient, whose bound is less sharp."""
         tape = self.recorder.tape
         self.recorder.label("softsign")
-        with _disable_current_modes():
+        with self.recorder.aside():
             value = torch.nn.functional.softsign(x)
-            with torch.inference_mode(False), torch.no_grad():
-                numbers = RULES["softsign"](tape, {"self": x}, x.shape)
-            tape.write(value, numbers)
+            tape.write(value, RULES["softsign"](tape, {"self": x}, x.shape))
         return value

@@ -118,13 +118,27 @@ def _window_places(arguments: Arguments, axis: int, axes: int, length: int, coun
 @rule("sum", "mean", "amax", "amin", "max", "min")
 def _reduce(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
     x = arguments["self"]
-    given = arguments.get("dim")
-    axes = [given] if isinstance(given, int) else list(given or range(x.ndim))
-    places = torch.arange(x.numel()).view(x.shape).movedim(axes, list(range(-len(axes), 0)))
-    windows = places.reshape(math.prod(shape), -1)
+    windows = windows_of(x.shape, axes_of(x, arguments.get("dim")))
     if tape.operation not in ("sum", "mean"):
         return extreme(tape, shape, tape.read(x), windows, 1 if "max" in tape.operation else -1)
+    weight = 1.0 if tape.operation == "sum" else 1 / windows.shape[1]
+    return tape.numbers_of(reduced(tape, shape, tape.read(x), windows, weight))
+
+
+def axes_of(x: Tensor, given: int | Shape | None) -> list[int]:
+    """Those that a reduction's argument `dim` means."""
+    return [given] if isinstance(given, int) else list(given or range(x.ndim))
+
+
+def windows_of(shape: Shape, axes: list[int]) -> Tensor:
+    """The flat places (entries, window) that a reduction along `axes` reads."""
+    places = torch.arange(math.prod(shape)).view(tuple(shape)).movedim(axes, list(range(-len(axes), 0)))
+    return places.reshape(-1, math.prod(places.shape[places.ndim - len(axes) :]))
+
+
+def reduced(tape: Tape, shape: Shape, source: int, windows: Tensor, weight: float) -> int:
+    """Add `weight` times the sums of `source` over `windows`."""
     rows = torch.arange(len(windows)).repeat_interleave(windows.shape[1])
-    values = x.new_full(rows.shape, 1.0 if tape.operation == "sum" else 1 / windows.shape[1])
-    linear = SparseMap(rows, windows.flatten(), values, (len(windows), x.numel()))
-    return tape.numbers_of(tape.affine(shape, [(linear, tape.read(x))]))
+    values = torch.full(rows.shape, weight, dtype=torch.float64)
+    linear = SparseMap(rows, windows.flatten(), values, (len(windows), tape.graph[source].size))
+    return tape.affine(shape, [(linear, source)])

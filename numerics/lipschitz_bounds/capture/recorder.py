@@ -4,17 +4,22 @@ At that level hooks, subclasses, functional calls and parametrisations have all 
 One run stands for all inputs, because reading an input's value into Python is refused.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves, tree_map
 
-from numerics.lipschitz_bounds.capture import pooling_rules  # noqa: F401  (registers its rules)
+from numerics.lipschitz_bounds.capture import logic_rules, sparse_rules
 from numerics.lipschitz_bounds.capture.arithmetic_rules import RULES, Arguments
+from numerics.lipschitz_bounds.capture.complex_rules import COMPLEX_RULES
 from numerics.lipschitz_bounds.capture.copying import Original
 from numerics.lipschitz_bounds.capture.shadow import Tape, address
-from numerics.lipschitz_bounds.capture.widening import Float64
+from numerics.lipschitz_bounds.capture.spelling import SPELLINGS
+from numerics.lipschitz_bounds.capture.widening import Float64, is_widened
 from numerics.lipschitz_bounds.core.exceptions import Refusal, UnsupportedModel
 
 # Operations that only copy entries. They are run on the entries' numbers too, in the arguments named DATA.
@@ -35,6 +40,7 @@ BLANKS = {
 COMPOSITE = torch.DispatchKey.CompositeImplicitAutograd
 ALIASES = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes"}
 RESHAPES_IN_PLACE = {"squeeze_", "unsqueeze_", "transpose_", "t_", "detach_", "as_strided_"}
+UNKNOWN = "no bound is known for this operation"
 ESCAPED = "the control flow or a Python value depends on the input"
 SHARED_STATE = (
     "a copy of the model still reaches the original, through a global name or a container outside it. "
@@ -50,6 +56,7 @@ class Recorder(Float64):
         self.tape = Tape(x)
         self.original = original
         self.modules = ["model"]
+        self.labels: dict[object, str] = {}
         self.call = ""
         self.refusal: UnsupportedModel | None = None
 
@@ -57,6 +64,17 @@ class Recorder(Float64):
         """Name the nodes that follow."""
         self.tape.name = self.modules[-1]
         self.tape.operation = operation
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Out of its own sight, and of that of any other mode."""
+        with (
+            _disable_current_modes(),
+            torch._C.DisableTorchFunction(),
+            torch.inference_mode(False),
+            torch.no_grad(),
+        ):
+            yield
 
     def refuse(self, operation: str, reason: object) -> NoReturn:
         called = f", called by {self.call}," if self.call.strip("_") not in ("", operation) else ""
@@ -71,7 +89,7 @@ class Recorder(Float64):
                 self.refuse(func.overloadpacket.__name__, SHARED_STATE)
         for leaf in tree_leaves((args, kwargs)):
             # Widening such a view would make a copy that passes for a constant.
-            if self.tape.varies(leaf) and leaf.is_floating_point() and leaf.dtype != torch.float64:
+            if self.tape.varies(leaf) and is_widened(leaf):
                 self.refuse(func.overloadpacket.__name__, f"it reads the input's raw bits as {leaf.dtype}")
 
     def run(self, func: Any, args: Any, kwargs: Arguments) -> Any:
@@ -90,23 +108,44 @@ class Recorder(Float64):
         if not any(map(self.tape.varies, leaves)):
             return func(*args, **kwargs)
         if func.namespace != "aten":
-            self.refuse(str(func.overloadpacket), "no bound is known for this operation")
+            self.refuse(str(func.overloadpacket), UNKNOWN)
         if func.is_view or name in ALIASES | RESHAPES_IN_PLACE | BLANKS:
             return func(*args, **kwargs)
         if plain in ("_local_scalar_dense", "equal", "allclose"):
             self.refuse("item", ESCAPED)
-        if plain not in RULES and plain not in MOVES:
-            self.refuse(plain, "no bound is known for this operation")
-        if any(isinstance(leaf, Tensor) and leaf.layout != torch.strided for leaf in leaves):
-            self.refuse(plain, "one of its operands is not a dense tensor; convert it with to_dense()")
         self.label(plain)
         target = args[0] if name != plain else arguments.pop("out", None)
         if target is not None and any(_overlaps(target, leaf) for leaf in leaves):
             self.refuse(plain, "it overwrites entries that it has yet to read; clone its operand first")
         try:
+            if plain in SPELLINGS:
+                return self._spelt(SPELLINGS[plain], arguments, target)
+            if not any(
+                plain in known for known in (RULES, MOVES, COMPLEX_RULES, sparse_rules.SPARSE_PRODUCTS)
+            ):
+                return self._unknown(func, args, kwargs)
             return self._record(getattr(torch.ops.aten, plain), arguments, target)
         except Refusal as reason:
             self.refuse(plain, reason)
+
+    def _spelt(self, spelling: Any, arguments: Arguments, target: Tensor | None) -> Any:
+        if any(isinstance(leaf, Tensor) and leaf.is_complex() for leaf in arguments.values()):
+            raise Refusal(f"{UNKNOWN} on complex values")
+        with self:
+            result = spelling(**arguments)
+            return result if target is None else target.copy_(result)
+
+    def _unknown(self, func: Any, args: Any, kwargs: Arguments) -> Any:
+        """Any function of values that are held is held too, if its shape does not depend on them."""
+        is_plain = not func._schema.is_mutable and torch.Tag.dynamic_output_shape not in func.tags
+        if not is_plain or any(map(self.tape.moves, tree_leaves((args, kwargs)))):
+            raise Refusal(UNKNOWN)
+        result = func(*args, **kwargs)
+        for leaf in tree_leaves(result):
+            if not isinstance(leaf, Tensor) or leaf.layout != torch.strided:
+                raise Refusal(ESCAPED)
+            self.tape.hold(leaf)
+        return result
 
     def _record(self, operation: Any, arguments: Arguments, target: Tensor | None) -> Any:
         """Run the out-of-place `operation`, and note where its entries go: into `target`, if there is one."""
@@ -115,13 +154,12 @@ class Recorder(Float64):
         value, *extras = result if isinstance(result, tuple) else (result,)
         tape.check_room(value.numel())
         if value.numel():
-            if tape.operation in MOVES:
-                numbers = self._move(operation, arguments)
-            else:
-                # Dispatch has switched autograd off, which the activations' slopes need.
-                with torch.inference_mode(False), torch.no_grad():
-                    numbers = RULES[tape.operation](tape, arguments, value.shape)
+            # Dispatch has switched autograd off, which the activations' slopes need.
+            with torch.inference_mode(False), torch.no_grad():
+                numbers = self._numbers(operation, arguments, value)
             if target is not None:
+                if target.is_complex() != value.is_complex():
+                    raise Refusal("it writes real values to a complex tensor; convert them first")
                 value = target.resize_(value.shape) if not target.numel() else target
                 value.copy_(result)
             tape.write(value, numbers)
@@ -129,18 +167,54 @@ class Recorder(Float64):
             tape.hide(extra)
         return result if target is None else target
 
-    def _move(self, operation: Any, arguments: Arguments) -> Tensor:
+    def _numbers(self, operation: Any, arguments: Arguments, value: Tensor) -> Tensor:
+        """Those of the result `value`, by the rule that fits its operands."""
+        tape = self.tape
+        tensors = [leaf for leaf in [value, *tree_leaves(arguments)] if isinstance(leaf, Tensor)]
+        if any(tensor.layout != torch.strided for tensor in tensors):
+            if tape.operation not in sparse_rules.SPARSE_PRODUCTS or value.layout != torch.strided:
+                raise Refusal("one of its operands is not a dense tensor; convert it with to_dense()")
+            return sparse_rules.sparse_product(tape, arguments, value.shape)
+        if tape.operation in MOVES:
+            return self._move(operation, arguments, value)
+        is_complex = any(tensor.is_complex() for tensor in tensors)
+        rules = COMPLEX_RULES if is_complex else RULES
+        if tape.operation not in rules:
+            raise Refusal(f"{UNKNOWN} on {'complex' if is_complex else 'dense real'} values")
+        if not (value.is_floating_point() or is_complex) and not _keeps_its_meaning(tape.operation, tensors):
+            raise Refusal(f"{UNKNOWN} on {value.dtype}")
+        return rules[tape.operation](tape, arguments, value.shape)
+
+    def _move(self, operation: Any, arguments: Arguments, value: Tensor) -> Tensor:
+        tape = self.tape
         if arguments.get("accumulate"):
-            raise Refusal("it accumulates into indexed entries")
+            raise Refusal("it accumulates into indexed entries; use index_add")
+        data = [leaf for key in DATA & arguments.keys() for leaf in tree_leaves(arguments[key])]
+        is_narrowed = any(tape.varies(leaf) and not torch.can_cast(leaf.dtype, value.dtype) for leaf in data)
+        if is_narrowed and not value.is_floating_point():
+            if tape.operation != "_to_copy" or arguments["self"].is_complex():
+                raise Refusal(f"it turns values that depend on the input into {value.dtype}")
+            return logic_rules.cast(tape, arguments["self"], value.dtype)
         settings = [value for key, value in arguments.items() if key not in DATA]
-        if any(map(self.tape.varies, tree_leaves(settings))):
-            raise Refusal("its indices or mask depend on the input")
+        if any(map(tape.varies, tree_leaves(settings))):
+            if value.is_complex():
+                raise Refusal("its mask depends on an input, and its values are complex")
+            return logic_rules.by_the_input(tape, arguments, value)
 
         def numbers(leaf: Any) -> Any:
-            return self.tape.numbers(leaf) if isinstance(leaf, Tensor) else 0
+            return tape.numbers(leaf) if isinstance(leaf, Tensor) else 0
 
         numbered = {key: tree_map(numbers, value) for key, value in arguments.items() if key in DATA}
+        if arguments.get("dtype") is not None:
+            numbered["dtype"] = torch.complex128 if value.is_complex() else torch.float64
         return operation(**arguments | numbered)
+
+
+def _keeps_its_meaning(operation: str, tensors: list[Tensor]) -> bool:
+    """Whether the first of `tensors`, of truth values or whole numbers, is what real arithmetic gives."""
+    if tensors[0].dtype == torch.bool:
+        return operation in logic_rules.TRUTHFUL
+    return operation in logic_rules.WHOLE and not any(tensor.is_floating_point() for tensor in tensors)
 
 
 def _overlaps(target: Tensor, operand: Any) -> bool:

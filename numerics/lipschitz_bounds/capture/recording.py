@@ -25,16 +25,21 @@ CANCELLED_NODES = 3
 CANCELLATION_TOLERANCE = 1e-13
 
 
-def capture(replica: Replica) -> Graph:
-    """What the model computes on a batch of one. Several outputs count as one vector."""
+def capture(replica: Replica, inside: Tensor | None = None) -> Graph:
+    """What the model computes on a batch of one. Several outputs count as one vector.
+
+    `inside` is a flat input at which the model is defined, in case it is not everywhere.
+    """
     generator = torch.Generator().manual_seed(0)
     x = torch.randn(len(SCALES), math.prod(replica.shape), dtype=torch.float64, generator=generator)
     x = x * torch.tensor(SCALES, dtype=torch.float64)[:, None]
+    if inside is not None:
+        x = torch.cat([inside[None], x])
     first = x[0].reshape(1, *replica.shape)
     graph = _recorded(replica, first.clone())
     if narrow := _narrow_buffers(replica.source):
         # The copy has widened them. This run is refused if the model rounds through one.
-        _recorded(Replica(replica.source, replica.shape, narrow), first.clone())
+        _recorded(Replica(replica.source, replica.shape, narrow, replica.signature), first.clone())
     _compare(graph, replica, x)
     return graph
 
@@ -42,8 +47,11 @@ def capture(replica: Replica) -> Graph:
 def _compare(graph: Graph, replica: Replica, x: Tensor) -> None:
     """Hold the graph against the model on the rows of `x`: one by one, and in a batch if it takes one."""
     alone = torch.cat([replica(row[None]) for row in x])
-    if not alone[0].isfinite().all():
-        raise ValueError("the model returns NaN or infinite values on an ordinary input, even in float64")
+    if not alone[: len(x) + 1 - len(SCALES)].isfinite().all(1).any():
+        raise UnsupportedModel(
+            "the model returns NaN or infinite values on an ordinary input, even in float64. "
+            "If it is defined only for some inputs, give a box or a ball"
+        )
     values = evaluate(graph, x)
     if not agree(values, alone):
         raise UnsupportedModel(
@@ -91,16 +99,20 @@ def record(
 ) -> tuple[Graph, list[Tensor]]:
     """The graph of one run on `x`, and its outputs. `watcher` sees the model's calls before the recorder."""
     _check_scripts(replica.model)
+    arguments = replica.signature.arguments(x)
+    for place, argument in enumerate(arguments):
+        if place != replica.signature.wrt:
+            recorder.tape.hold(argument)
     with _undoing_side_effects(replica):
         try:
             with (
                 replica.running(),
-                _naming(replica.model, recorder.modules),
+                _naming(replica.model, recorder),
                 Guard(recorder),
                 recorder,
                 watcher,
             ):
-                result = replica.model(x)
+                result = replica.model(*arguments)
         except Exception as error:
             if recorder.refusal:
                 raise recorder.refusal from None
@@ -155,8 +167,12 @@ def _undoing_side_effects(replica: Replica) -> Iterator[None]:
 
 
 @contextmanager
-def _naming(model: nn.Module, stack: list[str]) -> Iterator[None]:
-    """Keep the name of the running module on top of `stack`. The names are labels, and prove nothing."""
+def _naming(model: nn.Module, recorder: Recorder) -> Iterator[None]:
+    """Keep the name of the running module on top of the recorder's.
+
+    The names are labels, and prove nothing.
+    """
+    stack = recorder.modules
 
     def leave(*_: object) -> None:
         stack.pop()
@@ -165,6 +181,7 @@ def _naming(model: nn.Module, stack: list[str]) -> Iterator[None]:
     for name, module in model.named_modules():
         if not isinstance(module, torch.jit.ScriptModule):
             label = f"{name or 'model'} ({type(module).__name__})"
+            recorder.labels[module] = label
             handles.append(module.register_forward_pre_hook(lambda *_, label=label: stack.append(label)))
             handles.append(module.register_forward_hook(leave))
     try:

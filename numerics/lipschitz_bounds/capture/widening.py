@@ -7,10 +7,17 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+WIDER = {torch.float32: torch.float64, torch.complex64: torch.complex128}
+
 
 def is_narrow(value: object) -> bool:
     """Whether `value` is a tensor of a floating type below float32, such as float16 or bfloat16."""
     return isinstance(value, Tensor) and value.is_floating_point() and value.element_size() < 4
+
+
+def is_widened(tensor: Tensor) -> bool:
+    """Whether `tensor` is real or complex, in less than double precision."""
+    return (tensor.is_floating_point() or tensor.is_complex()) and tensor.dtype not in WIDER.values()
 
 
 class Float64(TorchDispatchMode):
@@ -35,13 +42,18 @@ class Float64(TorchDispatchMode):
                 return None  # torch.export pins each cast to the dtype that it saw.
             if func.is_view and func is not torch.ops.aten.lift_fresh.default:
                 return self.run(func, args, kwargs)
-            if kwargs.get("dtype") == torch.float32:
-                kwargs["dtype"] = torch.float64
+            if kwargs.get("dtype") in WIDER:
+                kwargs["dtype"] = WIDER[kwargs["dtype"]]
                 self.widened_float32 = True
             if _gives_narrow(func, args, kwargs):
                 return self.run(func, args, kwargs)
             written = int(func.overloadpacket.__name__.endswith("_"))
             args = (*args[:written], *tree_map_only(Tensor, self._widened, args[written:]))
+            if _scales_a_mask(func, args):
+                args = (
+                    self.run(torch.ops.aten._to_copy.default, args[:1], {"dtype": torch.float64}),
+                    *args[1:],
+                )
             result = self.run(func, args, kwargs)
             if func._schema.is_mutable or is_narrow(result):
                 return result
@@ -54,8 +66,16 @@ class Float64(TorchDispatchMode):
         return func(*args, **kwargs)
 
     def _widened(self, tensor: Tensor) -> Tensor:
-        self.widened_float32 |= tensor.dtype == torch.float32
-        return tensor.double() if tensor.is_floating_point() else tensor
+        self.widened_float32 |= tensor.dtype in WIDER
+        if not is_widened(tensor):
+            return tensor
+        return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64)
+
+
+def _scales_a_mask(func: Any, args: Any) -> bool:
+    """Whether truth values meet a Python float, which torch would round to float32."""
+    is_arithmetic = func.overloadpacket.__name__ in ("add", "sub", "rsub", "mul", "div")
+    return is_arithmetic and getattr(args[0], "dtype", None) == torch.bool and isinstance(args[1], float)
 
 
 def _gives_narrow(func: Any, args: Any, kwargs: dict[str, Any]) -> bool:

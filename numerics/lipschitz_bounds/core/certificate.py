@@ -12,6 +12,7 @@ from torch import Tensor
 from numerics.lipschitz_bounds.core.exceptions import InvalidCertificate
 from numerics.lipschitz_bounds.core.input_norms import InputNorm
 from numerics.lipschitz_bounds.core.scope import (
+    Box,
     Neighbourhood,
     Scope,
     checked_open_shape,
@@ -19,6 +20,7 @@ from numerics.lipschitz_bounds.core.scope import (
     least_of,
     open_axes_of,
 )
+from numerics.lipschitz_bounds.core.signature import ONE_INPUT, OTHER, Signature
 
 # A certificate takes the lowest format that can say what it proves, so that no older reader misreads it.
 PLAIN_FORMAT = 1
@@ -72,9 +74,13 @@ def issue(
         metadata |= {"format": ANY_BIASES_FORMAT, "any_biases": True}
     if scope.open_axes:
         metadata["least_shape"] = list(scope.shape)
-    if needs_latest or scope.open_axes:
+    if not scope.signature.is_plain:
+        metadata["signature"] = scope.signature.described()
+    if needs_latest or scope.open_axes or scope.box or not scope.signature.is_plain:
         metadata["format"] = LATEST_FORMAT
-    tensors = dict(evidence)
+    tensors = dict(evidence) | scope.signature.arrays()
+    if scope.box:
+        tensors["box"] = torch.stack([scope.box.low, scope.box.high])
     if scope.ball:
         tensors["center"] = scope.ball.center.view(scope.shape)
     return Certificate(metadata, {name: tensor.numpy().copy() for name, tensor in tensors.items()})
@@ -107,18 +113,29 @@ def stated_scope(certificate: Certificate, norm: InputNorm) -> Scope:
     try:
         stated = checked_open_shape(metadata["input_shape"])
         shape = checked_shape(metadata["least_shape"]) if None in stated else least_of(stated)
-        ball = Neighbourhood.checked(_float64(certificate).get("center"), metadata["radius"], shape)
-        scope = Scope(shape, norm, ball, bool(metadata.get("any_biases")), open_axes_of(stated))
+        arrays = _float64(certificate)
+        ball = Neighbourhood.checked(arrays.get("center"), metadata["radius"], shape)
+        box = Box.checked(arrays.get("box"), shape)
+        signature = (
+            Signature.restored(metadata["signature"], arrays) if "signature" in metadata else ONE_INPUT
+        )
+        scope = Scope(
+            shape, norm, ball, bool(metadata.get("any_biases")), open_axes_of(stated), box, signature
+        )
         if scope.open_shape != stated:
             raise ValueError(f"its least shape {shape} is none of {stated}")
-    except (KeyError, ValueError) as error:
+    except (KeyError, ValueError, TypeError, RuntimeError) as error:
         raise InvalidCertificate(f"the certificate is malformed ({type(error).__name__}: {error})") from None
     return scope
 
 
 def stated_evidence(certificate: Certificate) -> dict[str, Tensor]:
     """The arrays in float64, without those of the scope."""
-    return {name: tensor for name, tensor in _float64(certificate).items() if name != "center"}
+    return {
+        name: tensor
+        for name, tensor in _float64(certificate).items()
+        if not name.startswith(("center", "box", OTHER))
+    }
 
 
 def _float64(certificate: Certificate) -> dict[str, Tensor]:

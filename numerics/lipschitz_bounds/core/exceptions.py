@@ -6,10 +6,10 @@ class UnsupportedModel(ValueError):
 
     >>> import numerics, torch
     >>> try:
-    ...     numerics.lipschitz(torch.nn.Softmax(1), (3,))
+    ...     numerics.lipschitz(torch.nn.Hardshrink(), (3,))
     ... except numerics.UnsupportedModel as error:
     ...     print(error)
-    cannot bound _softmax, called by softmax, in model (Softmax): no bound is known for this operation
+    cannot bound hardshrink in model (Hardshrink): no bound is known for this operation
     """
 
 

@@ -4,12 +4,16 @@ import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
 from numerics.devices import cpu_float64
 from numerics.lipschitz_bounds.core.input_norms import InputNorm
+from numerics.lipschitz_bounds.core.intervals import Interval
+from numerics.lipschitz_bounds.core.signature import ONE_INPUT, Signature
 
 OpenShape = tuple[int | None, ...]
 
@@ -19,7 +23,7 @@ MAX_OPEN_AXES = 3
 FLOAT32_SLACK = 1e-6
 
 
-def checked_open_shape(input_shape: Sequence[int | None] | int) -> OpenShape:
+def checked_open_shape(input_shape: Sequence[int | None] | int | None) -> OpenShape:
     """`input_shape` as a tuple of positive integers, and of None for any length."""
     lengths = input_shape if isinstance(input_shape, Sequence) else [input_shape]
     try:
@@ -85,8 +89,52 @@ class Neighbourhood:
 
 
 @dataclass(frozen=True, eq=False)
+class Box:
+    """The inputs whose entries lie between `low` and `high`, which broadcast to an input.
+
+    An end may be infinite.
+    """
+
+    low: Tensor
+    high: Tensor
+
+    @classmethod
+    def checked(cls, box: Any, shape: tuple[int, ...]) -> "Box | None":
+        """The box that the user's pair (low, high) describes."""
+        if box is None:
+            return None
+        try:
+            low, high = (cpu_float64(end, "box") for end in box)
+            low, high = torch.broadcast_tensors(low, high)
+            if low.ndim > len(shape) and len(low) == 1:
+                low, high = low[0], high[0]
+            low.expand(shape)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise ValueError(
+                f"box must be a pair (low, high) that broadcasts to the shape {shape}: {error}"
+            ) from None
+        if not (low < high).all():
+            raise ValueError("box must have low < high in every entry")
+        return cls(low.clone(), high.clone())
+
+    def flat(self, shape: tuple[int, ...]) -> Interval:
+        return Interval(self.low, self.high).mapped(lambda end: end.expand(shape).flatten())
+
+    def around(self, x: Tensor) -> Tensor:
+        """A point of the box that rises with `x`, entry by entry; its middle for 0."""
+        low = torch.where(self.low.isfinite(), self.low, self.high.clamp_max(1) - 2)
+        high = torch.where(self.high.isfinite(), self.high, low.clamp_min(-1) + 2)
+        return torch.lerp(low, high, x.sigmoid())
+
+    def __str__(self) -> str:
+        if self.low.numel() > 1:
+            return "the certificate's box"
+        return f"[{float(self.low):.15g}, {float(self.high):.15g}]"
+
+
+@dataclass(frozen=True, eq=False)
 class Scope:
-    """The inputs of `shape`, measured in `norm`: all of them, or those in `ball`.
+    """The inputs of `shape`, measured in `norm`: all of them, or those in `ball` and in `box`.
 
     With `any_biases`, a bound must hold whatever constants the model adds. Nothing may then rest on where a
     neuron switches. Along the `open_axes`, an input may also be longer than `shape` says.
@@ -97,10 +145,38 @@ class Scope:
     ball: Neighbourhood | None = None
     any_biases: bool = False
     open_axes: tuple[int, ...] = ()
+    box: Box | None = None
+    signature: Signature = ONE_INPUT
 
     def __post_init__(self) -> None:
         if self.open_axes and self.ball:
             raise ValueError("a ball's center fixes the size, so input_shape may have no open axes")
+        if self.open_axes and not self.signature.is_plain:
+            raise ValueError("with several inputs or a complex one, input_shape may have no open axes")
+        if self.open_axes and not self.may_be_pictured:
+            raise ValueError("with open axes, the box may differ only along the first axis")
+        if self.ball and self.box and not self.holds(self.middle.view(1, *self.shape), slack=0):
+            raise ValueError("center must lie in the box")
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.ball or self.box)
+
+    @property
+    def may_be_pictured(self) -> bool:
+        """Whether it treats all positions of an image alike, as a graph for every size does."""
+        is_even = self.box is None or all(
+            length == 1 for length in self.box.low.shape[::-1][: len(self.shape) - 1]
+        )
+        return is_even and not self.ball and self.signature.is_plain
+
+    @property
+    def middle(self) -> Tensor:
+        """A flat input inside."""
+        if self.ball:
+            return self.ball.center
+        zeros = torch.zeros(self.shape, dtype=torch.float64)
+        return (self.box.around(zeros) if self.box else zeros).flatten()
 
     @property
     def open_shape(self) -> OpenShape:
@@ -113,20 +189,29 @@ class Scope:
             for axis, (length, least) in enumerate(zip(shape, self.shape, strict=True))
         )
 
+    def contains(self, inputs: Tensor, slack: float = FLOAT32_SLACK) -> Tensor:
+        """Which of `inputs` (count, *shape) are inside, up to the share `slack` of each limit."""
+        inside = torch.ones(len(inputs), dtype=torch.bool)
+        if self.box:
+            limits = Interval(self.box.low, self.box.high).widened(slack) if slack else self.box
+            inside &= ((limits.low <= inputs) & (inputs <= limits.high)).flatten(1).all(1)
+        if self.ball:
+            distances = self.norm.lengths(inputs - self.ball.center.view(self.shape))
+            inside &= distances <= self.ball.radius * (1 + slack)
+        return inside
+
     def holds(self, inputs: Tensor, slack: float = FLOAT32_SLACK) -> bool:
-        """Whether all of `inputs` (count, *shape) are inside, up to the share `slack` of the radius."""
-        if self.ball is None:
-            return True
-        distances = self.norm.lengths(inputs - self.ball.center.view(self.shape))
-        return bool((distances <= self.ball.radius * (1 + slack)).all())
+        """Whether all of them are."""
+        return bool(self.contains(inputs, slack).all())
 
     @property
     def place(self) -> str:
         """The words that complete "the inputs lie"."""
-        if self.ball is None:
-            return "anywhere"
-        middle = "the certificate's center" if self.ball.center.any() else "0"
-        return f"within {self.ball.radius:.15g} of {middle} in the {self.norm.name} norm"
+        places = [f"in {self.box}, entry by entry"] if self.box else []
+        if self.ball:
+            middle = "the certificate's center" if self.ball.center.any() else "0"
+            places.insert(0, f"within {self.ball.radius:.15g} of {middle} in the {self.norm.name} norm")
+        return " and ".join(places) or "anywhere"
 
     @property
     def inputs(self) -> str:
@@ -134,4 +219,7 @@ class Scope:
         shape = ",".join(str(length or "?") for length in self.open_shape)
         if any(self.shape[axis] > 1 for axis in self.open_axes):
             shape += f" (from {','.join(map(str, self.shape))} on)"
-        return f"inputs of shape {shape} {self.place}" if self.ball else f"all inputs of shape {shape}"
+        inputs = f"inputs of shape {shape} {self.place}" if self.is_local else f"all inputs of shape {shape}"
+        if self.signature.others:
+            return f"{inputs} as argument {self.signature.wrt}, whatever the other arguments are"
+        return inputs

@@ -1,109 +1,39 @@
-"""Elementwise activations, and the range of their slopes on any interval.
+"""The elementwise operations that capture knows.
 
-To add one, add a record to `ACTIVATIONS`. Capture finds it there, and so does the test of its slopes.
+To add one, add a record to `ACTIVATIONS`, or to `STEEP` if it has no Lipschitz constant. Capture finds it
+there, and so does the test of its slopes.
 """
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
 from torch.nn import functional
 
 from numerics.lipschitz_bounds.core.exceptions import Refusal
+from numerics.lipschitz_bounds.graph.curves import (
+    FAR,
+    NEARER,
+    SLACK,
+    Activation,
+    Elementwise,
+    Hinge,
+    SineOrCosine,
+)
+from numerics.lipschitz_bounds.graph.piecewise import Piecewise
+from numerics.lipschitz_bounds.graph.steep_curves import Exponential, Jump, Logarithm, Power, Stairs
 
-Elementwise = Callable[[Tensor], Tensor]
 Options = dict[str, Any]
 Builder = Callable[[Options, Sequence[int]], "Activation"]
 
-# Beyond this, every derivative below equals its limit to the last bit, whatever the activation's parameters.
-FAR = 1e307
-# The same for an activation without parameters. Some of their derivatives overflow further out.
-NEARER = 1e20
-# Covers the relative and the absolute error of a computed derivative, and that of the turning points.
-SLACK = 1e-13
-# A step of this relative and this absolute size leaves a kink, and changes no derivative by `SLACK`.
-RELATIVE_STEP = 1e-15
-ABSOLUTE_STEP = 1e-200
 # From this threshold on, PyTorch's Softplus jumps by at most 2.1e-9 / beta where it turns linear.
 SOFTPLUS_THRESHOLD = 20
-
-
-@dataclass(frozen=True, eq=False)
-class Activation:
-    """A continuous `function` of each entry. Its derivative is monotone between the `turns`."""
-
-    function: Elementwise
-    turns: list[float]
-    far: float = FAR
-
-    def __call__(self, z: Tensor) -> Tensor:
-        return self.function(z)
-
-    def slope(self, z: Tensor) -> Tensor:
-        """The derivative, as a constant for autograd."""
-        with torch.enable_grad():
-            z = z.detach().requires_grad_()
-            return torch.autograd.grad(self.function(z).sum(), z)[0]
-
-    def smoothed_slope(self, z: Tensor, width: Tensor) -> Tensor:
-        """A stand-in for the derivative that has a useful gradient at kinks too. It guides searches."""
-        return (self.function(z + width) - self.function(z - width)) / (2 * width)
-
-    def slopes(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
-        """Bounds on the difference quotients between points of [low, high], entry by entry."""
-        far = max([self.far, *map(abs, self.turns)])
-        low = low.clamp(-far, far)
-        high = high.clamp(-far, far)
-        points = [low, high, *(torch.full_like(low, turn).clamp(low, high) for turn in self.turns)]
-        # Stepping off each end and each turn to both sides sees both slopes of a kink.
-        sides = [
-            point + step * (point.abs() * RELATIVE_STEP + ABSOLUTE_STEP)
-            for point in points
-            for step in (-1, 0, 1)
-        ]
-        found = self.slope(torch.stack(sides))
-        margin = SLACK * (found.abs().amax(0) + 1)
-        return found.amin(0) - margin, found.amax(0) + margin
-
-    def in_float32(self) -> "Activation":
-        """The same for float32 inputs. It guides searches."""
-        return self
-
-
-class Hinge(Activation):
-    """z for z > 0, and `left` * z otherwise: ReLU, its leaky and parametric kinds, and the absolute value."""
-
-    def __init__(self, left: Tensor | float) -> None:
-        self.left = torch.as_tensor(left, dtype=None if isinstance(left, Tensor) else torch.float64)
-        super().__init__(self._leaky if self.left.any() else torch.relu, [0.0])
-
-    def _leaky(self, z: Tensor) -> Tensor:
-        return torch.where(z > 0, z, self.left * z)
-
-    def slope(self, z: Tensor) -> Tensor:
-        return torch.lerp(self.left, z.new_ones(()), z.detach().sign().relu())
-
-    def smoothed_slope(self, z: Tensor, width: Tensor) -> Tensor:
-        return self.left + (1 - self.left) * torch.sigmoid(z / width)
-
-    def slopes(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
-        first = torch.where(low >= 0, 1.0, self.left)
-        last = torch.where(high <= 0, self.left, 1.0)
-        return torch.minimum(first, last), torch.maximum(first, last)
-
-    def in_float32(self) -> "Hinge":
-        return Hinge(self.left.float())
-
-
-class SineOrCosine(Activation):
-    """The sine or the cosine: their derivatives turn without end, and stay in [-1, 1]."""
-
-    def slopes(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
-        return -torch.ones_like(low), torch.ones_like(low)
+# That jump, times beta.
+SOFTPLUS_JUMP = 2.1e-9
 
 
 @dataclass(frozen=True)
@@ -122,14 +52,17 @@ class ActivationRecord:
 
 
 def smooth(
-    name: str, turns: list[float], examples: list[Elementwise], far: float = NEARER
+    name: str, turns: list[float], examples: list[Elementwise], far: float = NEARER, **traits: Any
 ) -> ActivationRecord:
-    """The record of the ATen operation `name`. Its `turns` are the kinks and the zeros of f''."""
-    return ActivationRecord([name], lambda options, _: _aten(name, options, turns, far), examples)
+    """The record of the ATen operation `name`.
+
+    Its `turns` are the kinks and the zeros of f''. `traits` go to its `Activation`.
+    """
+    return ActivationRecord([name], lambda options, _: _aten(name, options, turns, far, **traits), examples)
 
 
-def _aten(name: str, options: Options, turns: list[float], far: float) -> Activation:
-    return Activation(partial(getattr(torch.ops.aten, name), **options), turns, far)
+def _aten(name: str, options: Options, turns: list[float], far: float, **traits: Any) -> Activation:
+    return Activation(partial(getattr(torch.ops.aten, name), **options), turns, far, **traits)
 
 
 def _between(low: float | None, high: float | None) -> Activation:
@@ -138,15 +71,13 @@ def _between(low: float | None, high: float | None) -> Activation:
     most = math.inf if high is None else high
     if (least, most) == (0, math.inf):
         return Hinge(0)
-    return Activation(
-        lambda z: z.clamp(least, most), [limit for limit in (least, most) if math.isfinite(limit)]
-    )
+    limits = [limit if math.isfinite(limit) else None for limit in (least, most)]
+    turns = [limit for limit in limits if limit is not None]
+    return Activation(lambda z: z.clamp(least, most), turns, noise=0.0, pieces=Piecewise.clamp(*limits))
 
 
 def _clamp(options: Options, _: Sequence[int]) -> Activation:
     limits = [options.get("min"), options.get("max")]
-    if any(isinstance(limit, Tensor) and limit.numel() > 1 for limit in limits):
-        raise Refusal("its limits are tensors; use torch.maximum and torch.minimum")
     return _between(*(None if limit is None else float(limit) for limit in limits))
 
 
@@ -162,7 +93,13 @@ def _prelu(options: Options, shape: Sequence[int]) -> Activation:
 
 def _softshrink(options: Options, _: Sequence[int]) -> Activation:
     width = options["lambd"]
-    return Activation(lambda z: z - z.clamp(-width, width), [-width, width])
+    pieces = Piecewise.sum([Piecewise.line(1, 0), Piecewise.clamp(-width, width)], [1, -1], 0)
+    return Activation(lambda z: z - z.clamp(-width, width), [-width, width], pieces=pieces)
+
+
+def _hardsigmoid(*_: object) -> Activation:
+    pieces = Piecewise.clamp(0, 1).after(Piecewise.line(Fraction(1, 6), 0.5))
+    return Activation(lambda z: (z / 6 + 0.5).clamp(0, 1), [-3.0, 3.0], pieces=pieces)
 
 
 def _softplus(options: Options, _: Sequence[int]) -> Activation:
@@ -171,13 +108,40 @@ def _softplus(options: Options, _: Sequence[int]) -> Activation:
             f"it jumps where it turns linear, at {options['threshold']}; "
             f"keep the threshold at {SOFTPLUS_THRESHOLD} or more"
         )
-    return _aten("softplus", options, [], FAR)
+    beta = options["beta"]
+    noise = SLACK + SOFTPLUS_JUMP / abs(beta or math.nan)
+    return _aten("softplus", options, [], FAR, noise=noise, fades=(beta >= 1, False))
 
 
 def _gelu(options: Options, _: Sequence[int]) -> Activation:
     turn = {"none": math.sqrt(2), "tanh": 1.4185040087908284}[options["approximate"]]
-    return _aten("gelu", options, [-turn, turn], NEARER)
+    dip = {"none": -0.7517915246935645, "tanh": -0.7524614220710163}[options["approximate"]]
+    return _aten("gelu", options, [-turn, turn], NEARER, dips=(dip,))
 
+
+def _power(options: Options, _: Sequence[int]) -> Activation:
+    exponent = torch.as_tensor(options["exponent"], dtype=torch.float64)
+    if exponent.numel() != 1 or not exponent.isfinite().all():
+        raise Refusal("its exponent must be one finite number")
+    return Power(float(exponent))
+
+
+def _fixed(
+    names: list[str], build: Callable[[], Activation], examples: list[Elementwise]
+) -> ActivationRecord:
+    return ActivationRecord(names, lambda *_: build(), examples)
+
+
+def _rounding(name: str, exact: Callable[[Fraction], int]) -> ActivationRecord:
+    def build(options: Options, _: Sequence[int]) -> Activation:
+        if options.get("decimals"):
+            raise Refusal("it rounds to decimals")
+        return Stairs(getattr(torch, name), exact)
+
+    return ActivationRecord([name], build, [getattr(torch, name)])
+
+
+BOTH_SIDES = (True, True)
 
 ACTIVATIONS = [
     ActivationRecord(["relu"], lambda *_: Hinge(0), [torch.relu]),
@@ -205,14 +169,14 @@ ACTIVATIONS = [
         [lambda z: z.clamp(-1, 2), lambda z: z.clamp_min(0), lambda z: z.clamp_max(z.new_tensor(0.5))],
     ),
     ActivationRecord(["threshold"], _threshold, [lambda z: functional.threshold(z, 1.0, 1.0)]),
-    ActivationRecord(
-        ["hardsigmoid"],
-        lambda *_: Activation(lambda z: (z / 6 + 0.5).clamp(0, 1), [-3.0, 3.0]),
-        [functional.hardsigmoid],
-    ),
+    ActivationRecord(["hardsigmoid"], _hardsigmoid, [functional.hardsigmoid]),
     ActivationRecord(["softshrink"], _softshrink, [functional.softshrink]),
     # ATen has no such operation: capture takes it from the Python call.
-    ActivationRecord(["softsign"], lambda *_: Activation(functional.softsign, [0.0]), [functional.softsign]),
+    ActivationRecord(
+        ["softsign"],
+        lambda *_: Activation(functional.softsign, [0.0], fades=BOTH_SIDES),
+        [functional.softsign],
+    ),
     ActivationRecord(["softplus"], _softplus, [functional.softplus, partial(functional.softplus, beta=-1.5)]),
     ActivationRecord(
         ["log_sigmoid_forward"], lambda *_: _aten("log_sigmoid", {}, [], NEARER), [functional.logsigmoid]
@@ -222,13 +186,26 @@ ACTIVATIONS = [
     ActivationRecord(["cos"], lambda *_: SineOrCosine(torch.cos, []), [torch.cos]),
     smooth("elu", [0.0], [partial(functional.elu, alpha=3.0), functional.selu], FAR),
     smooth("celu", [0.0], [partial(functional.celu, alpha=0.01)], FAR),
-    smooth("sigmoid", [0.0], [torch.sigmoid]),
-    smooth("tanh", [0.0], [torch.tanh]),
-    smooth("atan", [0.0], [torch.atan]),
-    smooth("erf", [0.0], [torch.erf]),
+    smooth("sigmoid", [0.0], [torch.sigmoid], fades=BOTH_SIDES),
+    smooth("tanh", [0.0], [torch.tanh], fades=BOTH_SIDES),
+    smooth("atan", [0.0], [torch.atan], fades=BOTH_SIDES),
+    smooth("erf", [0.0], [torch.erf], fades=BOTH_SIDES),
     smooth("asinh", [0.0], [torch.asinh]),
-    smooth("silu", [-2.3993572805154677, 2.3993572805154677], [functional.silu]),
-    smooth("mish", [-2.256376396360793, 1.4905711794854285], [functional.mish]),
-    smooth("hardswish", [-3.0, 3.0], [functional.hardswish]),
+    smooth("silu", [-2.3993572805154677, 2.3993572805154677], [functional.silu], dips=(-1.2784645427610738,)),
+    smooth("mish", [-2.256376396360793, 1.4905711794854285], [functional.mish], dips=(-1.1924312145154952,)),
+    smooth("hardswish", [-3.0, 3.0], [functional.hardswish], dips=(-1.5,)),
 ]
-BY_OPERATION = {operation: record for record in ACTIVATIONS for operation in record.operations}
+STEEP = [
+    _fixed(["sign", "sgn"], lambda: Jump(-1, 0, 1), [torch.sign, torch.sgn]),
+    _fixed(["exp"], Exponential, [torch.exp]),
+    _fixed(["log"], Logarithm, [torch.log]),
+    _fixed(["sqrt"], lambda: Power(0.5), [torch.sqrt]),
+    _fixed(["rsqrt"], lambda: Power(-0.5), [torch.rsqrt]),
+    _fixed(["reciprocal"], lambda: Power(-1), [torch.reciprocal]),
+    ActivationRecord(["pow"], _power, [partial(torch.pow, exponent=power) for power in (2, 3, -2, 1.5, 1)]),
+    _rounding("floor", math.floor),
+    _rounding("ceil", math.ceil),
+    _rounding("trunc", math.trunc),
+    _rounding("round", round),
+]
+BY_OPERATION = {operation: record for record in ACTIVATIONS + STEEP for operation in record.operations}

@@ -10,6 +10,7 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
+from numerics.lipschitz_bounds.core.intervals import Interval
 from numerics.lipschitz_bounds.core.outward import (
     FLOOR,
     entrywise_norm,
@@ -38,9 +39,24 @@ class LinearMap(ABC):
     def __call__(self, x: Tensor) -> Tensor:
         """(batch, n) -> (batch, m)."""
 
-    @abstractmethod
     def mapped(self, change: Callable[[Tensor], Tensor]) -> "LinearMap":
-        """The map with `change` applied to every coefficient, such as `torch.abs`."""
+        """The map with `change` applied to every coefficient. One without them replaces the next four."""
+        raise NotImplementedError
+
+    def in_float32(self) -> "LinearMap":
+        return self.mapped(Tensor.float)
+
+    def reach(self, sizes: Tensor) -> Tensor:
+        """How far each entry can move, if those of the source move by `sizes` (batch, n)."""
+        return self.mapped(torch.abs)(sizes) * (1 + slop(sizes.numel()))
+
+    def row_norms(self) -> Tensor:
+        """(1, m), up to the rounding of a sum of n terms."""
+        return self.mapped(torch.square)(torch.ones(1, self.shape[1], dtype=torch.float64)).sqrt() + FLOOR
+
+    def span(self, source: Interval) -> Interval:
+        """The range of each entry, given those of the source."""
+        return source.through(self.mapped(torch.relu), self.mapped(negative_part), self.shape[1])
 
     @property
     @abstractmethod
@@ -69,9 +85,13 @@ class LinearMap(ABC):
         return max(self.shape) <= width
 
     @property
-    def is_exact(self) -> bool:
-        """Whether `matrix` is free of rounding."""
-        return True
+    def noise(self) -> float:
+        """Without coefficients at hand: the error of a call in l2, relative to the norm and the input."""
+        return 0.0
+
+
+def negative_part(values: Tensor) -> Tensor:
+    return (-values).relu()
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +132,11 @@ class DenseMap(LinearMap):
     def fits_densely(self, width: int) -> bool:
         return self.copies == 1 or super().fits_densely(width)
 
+    def as_sparse(self) -> "SparseMap":
+        return SparseMap.of(
+            scipy.sparse.kron(scipy.sparse.eye_array(self.copies), self.weight.numpy(), "coo")
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class SparseMap(LinearMap):
@@ -132,16 +157,30 @@ class SparseMap(LinearMap):
         places = torch.arange(len(values))
         return cls(places, places, values, (len(values), len(values)))
 
+    @classmethod
+    def of(cls, matrix: scipy.sparse.sparray) -> "SparseMap":
+        """Without its zeros. Entries in one place are added in floats."""
+        entries = scipy.sparse.csr_array(matrix, dtype=float).tocoo()
+        kept = entries.data != 0
+        rows, columns = (torch.from_numpy(places[kept]).long() for places in entries.coords)
+        return cls(
+            rows, columns, torch.from_numpy(entries.data[kept]), (int(matrix.shape[0]), int(matrix.shape[1]))
+        )
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.size
 
     @cached_property
-    def _is_diagonal(self) -> bool:
+    def is_diagonal(self) -> bool:
+        return self.size[0] == self.size[1] and torch.equal(self.rows, self.columns)
+
+    @cached_property
+    def _is_scaling(self) -> bool:
         return self.rows is self.columns
 
     def __call__(self, x: Tensor) -> Tensor:
-        if self._is_diagonal:
+        if self._is_scaling:
             return x * self.values
         terms = x.index_select(1, self.columns) * self.values
         return x.new_zeros(len(x), self.size[0]).index_add(1, self.rows, terms)
@@ -161,7 +200,7 @@ class SparseMap(LinearMap):
         scaled, scale = normalised(self.values.abs())
         row_sums = scaled.new_zeros(self.size[0]).index_add(0, self.rows, scaled)
         sums = scaled.new_zeros(self.size[1]).index_add(0, self.columns, scaled * row_sums[self.rows])
-        terms = 1 if self._is_diagonal else sum(self.size)
+        terms = 1 if self._is_scaling else sum(self.size)
         root = math.sqrt(sums.max() + FLOOR) * (1 + slop(terms))
         yield min(times(root, scale), self.known_norm)
 

@@ -13,11 +13,14 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from numerics.lipschitz_bounds.core.intervals import Interval
 from numerics.lipschitz_bounds.core.outward import FLOOR, slop, times, up
-from numerics.lipschitz_bounds.graph.activations import Activation
+from numerics.lipschitz_bounds.graph.curves import Activation
 from numerics.lipschitz_bounds.graph.linear_maps import LinearMap
 
 Shape = tuple[int, ...]
+# The operation of a node that only gathers entries from others.
+REARRANGE = "rearrange"
 # Stands in for an activation's derivative, given the gate, its input and that input's tangents.
 Slopes = Callable[["Gate", Tensor, Tensor], Tensor]
 
@@ -33,6 +36,11 @@ class GraphNode:
     operation: str
     shape: Shape
     sources: tuple[int, ...]
+
+    @property
+    def needs_ranges(self) -> bool:
+        """Whether its gains, or the rounding of its value, are known only from `confined` and `span`."""
+        return False
 
     @property
     def size(self) -> int:
@@ -85,8 +93,12 @@ class GraphNode:
         """How far each entry can move, if the sources move by `lengths` in l2."""
         return torch.tensor(math.inf, dtype=torch.float64)
 
-    def narrowed(self, low: Tensor, high: Tensor) -> "GraphNode":
-        """A node with a `slope_range`, for inputs between `low` and `high` only."""
+    def span(self, ranges: list[Interval]) -> Interval:
+        """The range of each entry, given those of the sources; each is flat."""
+        return Interval.everything(self.size)
+
+    def confined(self, ranges: list[Interval]) -> "GraphNode":
+        """The node for sources within `ranges` only."""
         return self
 
     def fits_densely(self, width: int) -> bool:
@@ -125,8 +137,11 @@ class Affine(GraphNode):
 
     def reach(self, sizes: list[Tensor]) -> Tensor:
         pairs = zip(self.terms, sizes, strict=True)
-        parts = [term.mapped(torch.abs)(size) * (1 + slop(size.numel())) for term, size in pairs]
-        return torch.stack(parts).sum(0)
+        return torch.stack([term.reach(size) for term, size in pairs]).sum(0)
+
+    def span(self, ranges: list[Interval]) -> Interval:
+        spans = (term.span(own) for term, own in zip(self.terms, ranges, strict=True))
+        return sum(spans, Interval.of(self.offset))
 
     @property
     def linear_maps(self) -> tuple[LinearMap, ...]:
@@ -144,16 +159,14 @@ class Affine(GraphNode):
         """Cauchy-Schwarz: an entry moves by at most its row's norm times the source's move."""
         total = torch.zeros(1, self.size, dtype=torch.float64)
         for term, length in zip(self.terms, lengths, strict=True):
-            columns = term.shape[1]
-            rows = term.mapped(torch.square)(total.new_ones(1, columns)).sqrt() + FLOOR
-            total = total + rows * times(length, 1 + slop(columns + len(self.sources)))
+            total = total + term.row_norms() * times(length, 1 + slop(term.shape[1] + len(self.sources)))
         return total + FLOOR**2
 
     def fits_densely(self, width: int) -> bool:
         return all(term.fits_densely(width) for term in self.terms)
 
     def in_float32(self) -> "Affine":
-        terms = tuple(term.mapped(Tensor.float) for term in self.terms)
+        terms = tuple(term.in_float32() for term in self.terms)
         return replace(self, terms=terms, offset=self.offset.float())
 
 
@@ -164,6 +177,20 @@ class Gate(GraphNode):
     activation: Activation
     low: Tensor
     high: Tensor
+
+    @staticmethod
+    def of(like: GraphNode, source: int, activation: Activation) -> "Gate":
+        """With the slopes of the whole line, and the label and the shape of `like`.
+
+        A steep one waits for a range.
+        """
+        far = torch.tensor(math.inf, dtype=torch.float64)
+        low, high = (-far, far) if activation.is_steep else activation.slopes(-far, far)
+        return Gate(like.name, like.operation, like.shape, (source,), activation, low, high)
+
+    @property
+    def needs_ranges(self) -> bool:
+        return self.activation.is_steep or self.activation.is_derived
 
     def value(self, inputs: list[Tensor]) -> Tensor:
         return self.activation(inputs[0])
@@ -186,11 +213,17 @@ class Gate(GraphNode):
         return [self._factor]
 
     def reach(self, sizes: list[Tensor]) -> Tensor:
-        return self._steepest * sizes[0]
+        return (self._steepest * sizes[0]).nan_to_num(math.inf, math.inf)
 
     @property
     def slope_range(self) -> tuple[Tensor, Tensor]:
         return self.low.expand(self.size), self.high.expand(self.size)
+
+    def span(self, ranges: list[Interval]) -> Interval:
+        return self.activation.values(ranges[0])
+
+    def confined(self, ranges: list[Interval]) -> "Gate":
+        return self.narrowed(ranges[0].low, ranges[0].high)
 
     def narrowed(self, low: Tensor, high: Tensor) -> "Gate":
         least, greatest = self.activation.slopes(low, high)
@@ -198,7 +231,7 @@ class Gate(GraphNode):
         return replace(self, low=torch.fmax(least, self.low), high=torch.fmin(greatest, self.high))
 
     def fits_densely(self, width: int) -> bool:
-        return self.size <= width
+        return self.size <= width and math.isfinite(self._factor)
 
     def in_float32(self) -> "Gate":
         return replace(self, activation=self.activation.in_float32())
@@ -234,6 +267,40 @@ class Maximum(GraphNode):
     def reach(self, sizes: list[Tensor]) -> Tensor:
         return self.value(sizes)
 
+    def span(self, ranges: list[Interval]) -> Interval:
+        return ranges[0].mapped(lambda end: end[self.windows].amax(-1))
+
+
+@dataclass(frozen=True, eq=False)
+class Held(GraphNode):
+    """A value that the input does not move, such as another input. It may be anything in `limits`.
+
+    Its one source, the input, only gives the size of a batch. The searches take it at its `example`.
+    """
+
+    example: Tensor
+    limits: tuple[float, float] = (-math.inf, math.inf)
+
+    needs_ranges = True
+
+    @property
+    def moving_sources(self) -> tuple[int, ...]:
+        return ()
+
+    def value(self, inputs: list[Tensor]) -> Tensor:
+        return self.example.to(inputs[0]).expand(len(inputs[0]), -1)
+
+    def tangent(
+        self, inputs: list[Tensor], moves: list[Tensor], slopes: Slopes | None
+    ) -> tuple[Tensor, Tensor]:
+        return self.value(inputs), moves[0].new_zeros(*moves[0].shape[:2], self.size)
+
+    def factors(self, norms: Mapping[LinearMap, float]) -> list[float]:
+        return [0.0]
+
+    def span(self, ranges: list[Interval]) -> Interval:
+        return Interval.of(*self.limits).mapped(lambda end: end.expand(self.size))
+
 
 Graph = list[GraphNode]
 
@@ -244,6 +311,15 @@ def gates(graph: Graph) -> list[Gate]:
 
 def linear_maps(nodes: Graph) -> list[LinearMap]:
     return [linear for node in nodes for linear in node.linear_maps]
+
+
+def moving_nodes(graph: Graph) -> set[int]:
+    """Those that the input reaches."""
+    found = {0}
+    for index, node in enumerate(graph):
+        if not found.isdisjoint(node.moving_sources):
+            found.add(index)
+    return found
 
 
 def evaluate(graph: Graph, x: Tensor) -> list[Tensor]:

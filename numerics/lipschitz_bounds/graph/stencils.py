@@ -16,10 +16,11 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
+from numerics.lipschitz_bounds.core.intervals import Interval
 from numerics.lipschitz_bounds.core.lengths import Length
 from numerics.lipschitz_bounds.core.outward import times, up
 from numerics.lipschitz_bounds.graph.convolution import Convolution
-from numerics.lipschitz_bounds.graph.linear_maps import LinearMap
+from numerics.lipschitz_bounds.graph.linear_maps import LinearMap, SparseMap, negative_part
 from numerics.lipschitz_bounds.graph.nodes import Affine, Graph, GraphNode
 
 Window = tuple[Length, ...]
@@ -152,6 +153,14 @@ class Stencil(LinearMap):
     def mapped(self, change: Callable[[Tensor], Tensor]) -> "Stencil":
         return replace(self, kernel=change(self.kernel))
 
+    def span(self, source: Interval) -> Interval:
+        """Each tap reads a value of its channel, or a zero."""
+        if any(
+            axis.spacing > 1 or (axis.border is Border.ZEROS and not axis.stays_inside) for axis in self.axes
+        ):
+            source = source | Interval.of(0)
+        return source.through(self.mapped(torch.relu), self.mapped(negative_part), self.kernel[0].numel())
+
     @property
     def flops(self) -> float:
         return 2 * self.kernel.numel()
@@ -209,9 +218,11 @@ class Stencil(LinearMap):
     def sparse(self, sizes: Sequence[int]) -> scipy.sparse.csr_array:
         """Its matrix on flat images at these `sizes`. Taps that read one position are added in floats."""
         kernel = self.ungrouped()
-        pieces = []
+        pieces: list[scipy.sparse.coo_array] = []
         every_tap = itertools.product(*(range(axis.taps) for axis in self.axes))
         for taps, matrix in zip(every_tap, kernel.flatten(2).unbind(2), strict=True):
+            if pieces and not matrix.any():
+                continue
             factors = [
                 scipy.sparse.coo_array(matrix.numpy()),
                 *map(_selection, self.axes, taps, sizes),
@@ -252,9 +263,21 @@ def windows(graph: Graph) -> list[Window]:
     """The lengths of each node's image. Those of a node's sources agree at all sizes that are covered."""
     assert isinstance(graph[0], Pixel)
     found = [(Length.of_input(),) * graph[0].axes]
+    constants = _constants(graph)
     for node in graph[1:]:
         stencil = stencil_of(node)
-        found.append(stencil.window if stencil else found[node.sources[0]])
+        source = min(node.sources, key=constants.__contains__)
+        found.append(stencil.window if stencil else found[source])
+    return found
+
+
+def _constants(graph: Graph) -> set[int]:
+    """The nodes that read no entry of the input. They have no size of their own."""
+    found: set[int] = set()
+    for index, node in enumerate(graph[1:], start=1):
+        is_blank = [isinstance(linear, SparseMap) and not len(linear.values) for linear in node.linear_maps]
+        if (is_blank and all(is_blank)) or (found.issuperset(node.sources) and not stencil_of(node)):
+            found.add(index)
     return found
 
 
@@ -266,12 +289,16 @@ def stencil_of(node: GraphNode) -> Stencil | None:
 def evaluate_on(graph: Graph, image: Tensor) -> list[Tensor]:
     """The image (channels, ...) of every node of a graph for every size."""
     values = [image]
-    for node in graph[1:]:
+    constants = _constants(graph)
+    for index, node in enumerate(graph[1:], start=1):
         inputs = [values[source] for source in node.sources]
         if isinstance(node, Affine) and (stencil := stencil_of(node)):
             filtered = stencil.applied(inputs[0][None], image.shape[1:])[0]
             values.append(filtered + node.offset.view(-1, *[1] * len(stencil.axes)))
-        else:
-            pixels = node.value([value.flatten(1).T for value in inputs])
-            values.append(pixels.T.reshape(-1, *inputs[0].shape[1:]))
+            continue
+        lengths = torch.broadcast_shapes(*(value.shape[1:] for value in inputs))
+        pixels = node.value([value.expand(-1, *lengths).flatten(1).T for value in inputs])
+        values.append(
+            pixels[0].view(-1, *[1] * len(lengths)) if index in constants else pixels.T.reshape(-1, *lengths)
+        )
     return values

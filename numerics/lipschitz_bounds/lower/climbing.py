@@ -13,6 +13,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from numerics.lipschitz_bounds.core.scope import Box
 from numerics.lipschitz_bounds.core.work import Steps
 from numerics.lipschitz_bounds.graph.nodes import Gate
 from numerics.lipschitz_bounds.lower.witness import PROGRESS, ROUNDS, WORTH_A_PAIR, Witness, lengths, tangent
@@ -49,7 +50,9 @@ OFFSETS = (
 PLAIN_SIZES = (0.2, 2.0)
 PLAIN_OFFSETS = (0.5, 20)
 BALL_SHARES = (0.1, 1)
-INSIDE = 1 - 1e-4  # Climbers keep this far within a ball, which leaves room for a pair.
+BOX_SPREADS = (0.03, 3)  # before a sigmoid takes them into the box
+# At a point that the user gave: the Golub-Kahan steps, which outdo some hundreds of power iteration.
+GIVEN_POLISH = 48
 
 # A round's steps double from the first number up to a limit.
 FIRST_STEPS = 12
@@ -97,13 +100,19 @@ class Ascent:
         self.witness = witness
         self.graph = witness.graph
         self.size = witness.graph[0].size
+        self.box = witness.box and Box(witness.box.low, witness.box.high)
+        self.given = torch.zeros(0, self.size, dtype=torch.float64)
         self.dtype = torch.float64
         self.random = torch.Generator().manual_seed(seed)
         affordable = (POPULATION_FLOPS + witness.overhead) // witness.flops
         self.count = int(min(MAX_POPULATION, max(1, affordable)))
 
-    def start(self) -> Steps:
-        """A first witness, at a random point."""
+    def start(self, given: Tensor | None = None) -> Steps:
+        """A first witness: at each of the `given` points, which later climb first, and at a random one."""
+        if given is not None:
+            self.given = self.witness.inside(given)
+        for point in self.given:
+            yield from self.witness.offer(point, self._normal(1)[0], GIVEN_POLISH)
         affordable = FIRST_FLOPS // (self.witness.flops + self.witness.overhead)
         rounds = int(min(LONG_POLISH, max(2, affordable)))
         yield from self.witness.offer(self._fresh(1, plain=True)[0], self._normal(1)[0], rounds)
@@ -117,7 +126,8 @@ class Ascent:
         if self.count < CROWD and least < self.witness.quotient < greatest:  # The climb only proposes points.
             self.graph = [node.in_float32() for node in self.graph]
             self.dtype = torch.float32
-        best = _Climbers(torch.zeros(0, dtype=torch.float64), self._normal(0), self._normal(0))
+        count = len(self.given)
+        best = _Climbers(torch.zeros(count, dtype=torch.float64), self.given, self._normal(count))
         idle = 0
         number = 0
         while idle < PATIENCE or not is_alone():
@@ -183,7 +193,7 @@ class Ascent:
                 square = SQUARE_WEIGHTS[0] * square + SQUARE_WEIGHTS[1] * uphill**2
                 scale = (square / (1 - SQUARE_WEIGHTS[0] ** (step + 1))).sqrt() + LEAST_SCALE
                 move = pace * cooling * mean / scale
-            x = self._inside(x + self._reach(x) * move)
+            x = self.witness.inside(x + self._reach(x) * move)
         return best
 
     def _gradients(
@@ -226,24 +236,22 @@ class Ascent:
         """Random starts. `plain` ones resemble pictures: of moderate size, with a large offset."""
         if ball := self.witness.ball:
             spread = self._between(BALL_SHARES, count) * ball.radius / math.sqrt(self.size)
-            return self._inside(ball.center + spread * self._normal(count))
+            return self.witness.inside(ball.center + spread * self._normal(count))
         if plain:
             offsets = self._between(PLAIN_OFFSETS, count)
         else:
             offsets = self._normal(count)[:, :1] * self._between(OFFSETS, count)
+        if self.box:
+            spread = self._normal(count) * self._between(BOX_SPREADS, count) + self._normal(count)[:, :1]
+            return self.witness.inside(self.box.around(spread))
         x = self._normal(count) + offsets
         return _unit(x) * math.sqrt(self.size) * self._between(PLAIN_SIZES if plain else SIZES, count)
-
-    def _inside(self, x: Tensor) -> Tensor:
-        ball = self.witness.ball
-        if not ball:
-            return x
-        shrink = (ball.radius * INSIDE / lengths(x - ball.center)).clamp_max(1)
-        return ball.center + (x - ball.center) * shrink[:, None]
 
     def _reach(self, x: Tensor) -> Tensor | float:
         """The size of a large change to one entry of x."""
         length = self.witness.ball.radius if self.witness.ball else lengths(x)[:, None]
+        if self.box and not self.witness.ball:
+            return float((self.box.high - self.box.low).nan_to_num(posinf=2).mean()) / 2
         return length / math.sqrt(self.size)
 
 

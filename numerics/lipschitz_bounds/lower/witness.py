@@ -9,6 +9,7 @@ from torch import Tensor
 from numerics.lipschitz_bounds.capture.recording import agree
 from numerics.lipschitz_bounds.capture.replica import Replica
 from numerics.lipschitz_bounds.core.exceptions import UnsupportedModel
+from numerics.lipschitz_bounds.core.intervals import Interval
 from numerics.lipschitz_bounds.core.outward import UNIT, length, normalised, slop
 from numerics.lipschitz_bounds.core.scope import Neighbourhood
 from numerics.lipschitz_bounds.core.work import OVERHEAD, Steps
@@ -34,6 +35,9 @@ CLOSE_ENOUGH = 1e-8  # the share of the slope that a pair may miss without a clo
 # The shares of a ball's radius that a pair aims at, and that it must keep to.
 AIMED_RADIUS = 1 - 1e-9
 KEPT_RADIUS = 1 - 1e-12
+# Points keep within this share of a ball, and this share of a box's width from its ends.
+INSIDE = 1 - 1e-4
+BOX_MARGIN = 1e-5
 
 # The model of a pass's cost: for each value, the small operations of each node, and for each weight read.
 VALUE_FLOPS = 60
@@ -69,9 +73,10 @@ class Witness:
         overhead: what it takes whatever the batch: the calls, and reading the weights from memory.
     """
 
-    def __init__(self, graph: Graph, ball: Neighbourhood | None) -> None:
+    def __init__(self, graph: Graph, ball: Neighbourhood | None, box: Interval | None = None) -> None:
         self.graph = graph
         self.ball = ball
+        self.box = box
         maps = linear_maps(graph)
         self.flops = sum(linear.flops for linear in maps) + VALUE_FLOPS * sum(node.size for node in graph)
         weights = sum(linear.costs()[0] for linear in maps)
@@ -79,7 +84,30 @@ class Witness:
         centre = ball.center if ball else torch.zeros(graph[0].size, dtype=torch.float64)
         radius = ball.radius if ball else 1
         self.pair = torch.stack([centre, centre + radius / 2 / math.sqrt(len(centre))])
+        if box:
+            inner = self.inside(centre[None])[0]
+            step = torch.full_like(inner, 1 / math.sqrt(len(inner)))
+            self.pair = torch.stack([inner, inner + min(1, self._room(inner, step)) * step])
         self.quotient = 0.0
+
+    def inside(self, x: Tensor) -> Tensor:
+        """The rows of `x`, moved to where there is room for a pair."""
+        if self.ball:
+            shrink = (self.ball.radius * INSIDE / lengths(x - self.ball.center)).clamp_max(1)
+            x = self.ball.center + (x - self.ball.center) * shrink[:, None]
+        if self.box:
+            reach = self.ball.radius / math.sqrt(x.shape[1]) if self.ball else 1.0
+            margin = (self.box.high - self.box.low).clamp_max(reach) * BOX_MARGIN
+            x = x.clamp(self.box.low + margin, self.box.high - margin)
+        return x
+
+    def _room(self, x: Tensor, direction: Tensor) -> float:
+        """How far a pair may reach from x to either side, along a unit vector."""
+        room = self.ball.radius * AIMED_RADIUS - length(x - self.ball.center) if self.ball else math.inf
+        if self.box:
+            gaps = torch.minimum(x - self.box.low, self.box.high - x)
+            room = min(room, AIMED_RADIUS * float((gaps / direction.abs()).nan_to_num(math.inf).min()))
+        return room
 
     def offer(self, x: Tensor, direction: Tensor, rounds: int = ROUNDS) -> Steps:
         """Turn `direction` to the steepest one at x, and keep a pair along it if it is the best so far."""
@@ -88,7 +116,7 @@ class Witness:
             return
         yield self.flops + self.overhead
         noise = PASS_NOISE * (length(evaluate(self.graph, x[None])[-1]) + slope * length(x))
-        room = self.ball.radius * AIMED_RADIUS - length(x - self.ball.center) if self.ball else math.inf
+        room = self._room(x, direction)
         powers = POWERS if self.flops < COSTLY_PASS else FEWER_POWERS
         for power in powers:
             yield 2 * self.flops + self.overhead
@@ -102,6 +130,8 @@ class Witness:
                 return
 
     def _is_inside(self, pair: Tensor) -> bool:
+        if self.box and not ((self.box.low <= pair) & (pair <= self.box.high)).all():
+            return False
         return not self.ball or bool(
             (lengths(pair - self.ball.center) <= self.ball.radius * KEPT_RADIUS).all()
         )

@@ -27,10 +27,11 @@ def bracket(model: ORNN, scope: Scope, options: SearchOptions) -> Bracket:
     centre, radius = ball_of(scope)
     net = checked_copy(model)
     coefficients = read(net, centre, radius)
-    points, directions = steep_points.steepest(coefficients, options.budget, seed=options.seed)
+    given = None if options.starts is None else (options.starts - centre) / radius
+    points, directions = steep_points.steepest(coefficients, options.budget, seed=options.seed, given=given)
     slope, first, second = steep_points.best_pair(net, coefficients, points, directions, centre, radius)
     proof = OrnnProof(coefficients)
-    tighten(proof, options, slope * radius)
+    tighten(proof, options.times(radius), slope * radius)
     bounds = {method: times(per_radius(bound, radius), PORTABLE) for method, bound in proof.slopes.items()}
     upper = min(bounds.values())
     supremum = times(proof.supremum, PORTABLE)

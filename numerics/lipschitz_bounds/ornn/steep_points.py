@@ -28,11 +28,16 @@ WEIGHT_FLOPS = 12
 SVD_FLOPS = 120
 
 
-def steepest(coefficients: Coefficients, budget: TimeBudget, *, seed: int) -> tuple[Tensor, Tensor]:
+def steepest(
+    coefficients: Coefficients, budget: TimeBudget, *, seed: int, given: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """Points Y and directions V in the unit ball, each (starts, n, n), with a large derivative along V."""
     generator = torch.Generator().manual_seed(seed)
     Y = starts(coefficients, generator)
     V = _orthogonal(coefficients, generator)
+    if given is not None:
+        Y = torch.cat([Y, _singular_map(given, lambda values: values.clamp(max=1))])
+        V = V[torch.arange(len(Y)) % len(V)]
     matrices = coefficients.matrices
     each = WEIGHT_FLOPS * matrices.numel() + SVD_FLOPS * Y.shape[1] ** 3
     steps = budget.allot(SHARE, len(matrices) * LAYER_CALLS + len(Y) * each)

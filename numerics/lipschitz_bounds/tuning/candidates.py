@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 from numerics.lipschitz_bounds.core.work import OVERHEAD, Steps
 from numerics.lipschitz_bounds.graph.convolution import Convolution
+from numerics.lipschitz_bounds.graph.linear_maps import SparseMap
 from numerics.lipschitz_bounds.graph.nodes import linear_maps
-from numerics.lipschitz_bounds.graph.stencils import Border, Stencil
+from numerics.lipschitz_bounds.graph.stencils import Border, Stencil, is_for_every_size
 from numerics.lipschitz_bounds.tuning.grids import tune_stencils
+from numerics.lipschitz_bounds.tuning.levels import tune_run
 from numerics.lipschitz_bounds.tuning.multipliers import MultiplierSearch
 from numerics.lipschitz_bounds.tuning.regions import Region, Regions
 from numerics.lipschitz_bounds.upper.chains import DENSE, MAX_WIDTH, Subgraph, dense_chain, moved
 from numerics.lipschitz_bounds.upper.composition import GraphProof
+from numerics.lipschitz_bounds.upper.runs import RUN, is_linear
 from numerics.lipschitz_bounds.upper.stencil_chains import STENCILS, cells
 
 # The widest activations of a dense subgraph that is cheap. This limit finds the cheap parts of a costly
@@ -71,6 +74,7 @@ class Candidates:
         self.proof = proof
         self.graph = proof.graph
         regions = Regions(proof.graph)
+        self._moving = regions.moves
         largest = [
             subgraph
             for width in (NARROW, MAX_WIDTH)
@@ -132,14 +136,26 @@ class Candidates:
     def _on_part(self, region: Region) -> Iterator[Search]:
         for subgraph in _by_root(DENSE, region):
             inside = moved(self.graph, subgraph)
-            if len(inside) == 1 and len(set(self.graph[inside[0]].sources)) == len(
-                self.graph[inside[0]].sources
-            ):
-                continue
+            sources = self.graph[inside[0]].sources
+            is_one_map = len(inside) == 1 and len(set(sources)) == len(sources)
             if all(self._fits_densely(NARROW, index) for index in inside):
-                yield from self._searches(subgraph, is_part=True)
+                kind = DENSE
             elif all(map(self._is_stencil, inside)):
-                yield from self._searches(subgraph._replace(kind=STENCILS), is_part=True)
+                kind = STENCILS
+            else:
+                kind = RUN
+            is_worth = self._is_run(inside) if kind == RUN else not is_one_map
+            if is_worth:
+                yield from self._searches(subgraph._replace(kind=kind), is_part=True)
+
+    def _is_run(self, inside: list[int]) -> bool:
+        """Whether the nodes are linear, and multiplying them out or factorising them could gain."""
+        if is_for_every_size(self.graph) or not all(is_linear(self.graph, self._moving, k) for k in inside):
+            return False
+        nodes = [self.graph[index] for index in inside]
+        sparse = [linear for linear in linear_maps(nodes) if isinstance(linear, SparseMap)]
+        mixes = any(len(linear.values) > max(linear.size) for linear in sparse)
+        return mixes or len(nodes) > 1
 
     def _searches(self, subgraph: Subgraph, *, is_part: bool) -> Iterator[Search]:
         """One search, unless there is one already or a norm settles the subgraph."""
@@ -150,6 +166,9 @@ class Candidates:
         is_whole = (subgraph.root, subgraph.target) == (0, len(self.graph) - 1)
         if subgraph.kind == STENCILS:
             yield Search(_if_it_fits(tune_stencils(self.proof, subgraph)))
+            return
+        if subgraph.kind == RUN:
+            yield Search(_if_it_fits(tune_run(self.proof, subgraph)))
             return
         chain = dense_chain(self.graph, subgraph)
         search = MultiplierSearch(chain, partial(self.proof.add_subgraph, subgraph))

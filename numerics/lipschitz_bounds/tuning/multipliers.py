@@ -14,7 +14,7 @@ from numerics.lipschitz_bounds.core.outward import FLOOR, diagonal
 from numerics.lipschitz_bounds.core.work import Steps
 from numerics.lipschitz_bounds.tuning.sweep_gradients import barrier, pulls
 from numerics.lipschitz_bounds.upper.chains import Chain
-from numerics.lipschitz_bounds.upper.choices import loads, scaled, verify
+from numerics.lipschitz_bounds.upper.choices import for_narrow_sectors, loads, narrowness, scaled, verify
 from numerics.lipschitz_bounds.upper.ellipsoid import Linear, Sweep, sweep
 
 # Receives a proved bound, its multipliers, and the name of the method.
@@ -27,6 +27,8 @@ LOAD_STEPS = 6  # of power iteration: the loads only rank the frequencies
 FAILED_STRAIN = 2  # added to the load of a frequency that fails, so that it ranks above those that hold
 # The multiples that the scan tries. The later ones follow a failure outside the working set.
 SCAN_FACTORS = (1.4, 1.5, 2, 4)
+# The scan also tries the rule for narrow sectors if a centre is this many radii from 0.
+NARROW_SECTOR = 10
 # The descent keeps every stage's matrices, which limits their entries.
 MAX_REFINED_ENTRIES = 30_000_000
 
@@ -115,6 +117,12 @@ class MultiplierSearch:
         shapes = [False, True] if self.chain.sizes else [False]
         best = None
         least = math.inf
+        if any((ratios > NARROW_SECTOR).any() for ratios in narrowness(self.chain)):
+            yield SCAN_COST * self._flops
+            done = sweep(self.maps, self.chain.sectors, for_narrow_sectors(self.chain))
+            if math.isfinite(bound := float(done.bounds().max())):
+                least = yield from self._check(done, bound, method)
+                best = done if math.isfinite(least) else None
         for balanced in shapes:
             for factor in SCAN_FACTORS:
                 yield SCAN_COST * self._flops

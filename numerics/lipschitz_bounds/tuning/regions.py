@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from numerics.lipschitz_bounds.graph.nodes import Graph
+from numerics.lipschitz_bounds.upper.runs import is_linear
 
 # A block is sought among this many nodes, and a region has at most this many roots.
 MAX_BLOCK = 200
@@ -61,7 +62,7 @@ class Regions:
         return [region for region in dict.fromkeys(found) if len(region.roots) <= MAX_ROOTS]
 
     def _is_linear(self, index: int) -> bool:
-        return bool(self.graph[index].linear_maps)
+        return is_linear(self.graph, self.moves, index)
 
     def _forks(self, index: int) -> bool:
         return len(self.readers[index]) > 1

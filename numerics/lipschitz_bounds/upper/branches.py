@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 
 from numerics.lipschitz_bounds.core.scope import Scope
-from numerics.lipschitz_bounds.graph.activations import Hinge
-from numerics.lipschitz_bounds.graph.nodes import Graph, gates
+from numerics.lipschitz_bounds.graph.curves import Hinge
+from numerics.lipschitz_bounds.graph.nodes import Affine, Gate, Graph, gates, linear_maps
 from numerics.lipschitz_bounds.upper.cells import Cells
 from numerics.lipschitz_bounds.upper.chains import DENSE, Chain, Subgraph, dense_chain
 from numerics.lipschitz_bounds.upper.choices import given
@@ -37,7 +37,8 @@ def open_hinges(graph: Graph) -> int:
 def applies(graph: Graph) -> bool:
     """Whether the graph consists of hinges and affine maps, and few enough hinges can switch."""
     return (
-        all(node.fits_densely(MAX_WIDTH) for node in graph[1:])
+        all(isinstance(node, Affine | Gate) and node.fits_densely(MAX_WIDTH) for node in graph[1:])
+        and not any(linear.noise for linear in linear_maps(graph))
         and all(isinstance(gate.activation, Hinge) for gate in gates(graph))
         and 0 < open_hinges(graph) <= MAX_OPEN
         and graph[0].size * sum(gate.size for gate in gates(graph)) <= MAX_CONSTRAINT_ENTRIES

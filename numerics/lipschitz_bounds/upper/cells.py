@@ -13,8 +13,8 @@ from typing import cast
 
 import numpy as np
 
-from numerics.lipschitz_bounds.core.scope import Neighbourhood, Scope
-from numerics.lipschitz_bounds.graph.activations import Hinge
+from numerics.lipschitz_bounds.core.scope import Scope
+from numerics.lipschitz_bounds.graph.curves import Hinge
 from numerics.lipschitz_bounds.graph.nodes import Affine, Graph, GraphNode, gates
 
 # Up to this many inputs, the box around a ball counts among the constraints. It adds two for each.
@@ -53,7 +53,7 @@ class Cells:
         self.layers = np.repeat(np.arange(len(layers)), [gate.size for gate in layers])
         low, high = np.concatenate([gate.slope_range for gate in layers], axis=1)
         self.settled = np.select([low != high, low == 1], [0, 1], -1).astype(np.int8)
-        self._floats = _Numbers(1, _domain(graph[0].size, scope.ball), list(map(_coefficients, graph)))
+        self._floats = _Numbers(1, _domain(graph[0].size, scope), list(map(_coefficients, graph)))
         self.constraints = len(self._floats.domain) + len(self.left)
         self._remembered_rows = lru_cache(REMEMBERED_ROWS)(self._exact_rows)
         self._remembered_cancels = lru_cache(REMEMBERED_VERDICTS)(self._cancels)
@@ -130,13 +130,18 @@ class Cells:
         return bool((shares >= 0).all() and not (shares @ rows).any() and rows[shares > 0].any())
 
 
-def _domain(size: int, ball: Neighbourhood | None) -> np.ndarray:
-    """The rows of 1 > 0, and of a box that holds the ball."""
+def _domain(size: int, scope: Scope) -> np.ndarray:
+    """The rows of 1 > 0, of a box that holds the ball, and of the scope's own box."""
+    ball = scope.ball
     rows = [np.eye(1, size + 1, size)]
     if ball and size <= MAX_BOXED_INPUTS:
         for sign in (-1, 1):
             limits = np.nextafter(ball.radius - sign * ball.center.numpy(), np.inf)
             rows.append(np.column_stack([sign * np.eye(size), limits]))
+    if scope.box and size <= MAX_BOXED_INPUTS:
+        box = scope.box.flat(scope.shape)
+        for sign, ends in ((1, box.low.numpy()), (-1, box.high.numpy())):
+            rows.append(np.column_stack([sign * np.eye(size), -sign * ends])[np.isfinite(ends)])
     return np.vstack(rows)
 
 

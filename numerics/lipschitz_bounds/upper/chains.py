@@ -1,5 +1,6 @@
 """The parts of a graph that the ellipsoid can cross in one sweep, written as matrices between activations."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,13 +10,16 @@ import torch
 from torch import Tensor
 
 from numerics.lipschitz_bounds.core.work import OVERHEAD
-from numerics.lipschitz_bounds.graph.linear_maps import LinearMap
+from numerics.lipschitz_bounds.graph.linear_maps import LinearMap, SparseMap
 from numerics.lipschitz_bounds.graph.nodes import Graph
-from numerics.lipschitz_bounds.upper.ellipsoid import Linear, Sector, exact, sector
+from numerics.lipschitz_bounds.graph.products import Product
+from numerics.lipschitz_bounds.upper.ellipsoid import Linear, Sector, Staged, exact, sector
 
 DENSE = "dense"
 # The widest activations of a dense chain.
 MAX_WIDTH = 4096
+# A run of linear maps is multiplied out until the allowance for rounding would pass this share of its square.
+MAX_BLUR = 1e-9
 
 # The model of costs, in floating-point operations. It steers the searches, and enters no bound.
 CUBIC_FLOPS = 4  # of a sweep's stage, for each cube of its width
@@ -110,21 +114,28 @@ class Chain:
         """
         frequencies = self.frequencies if chosen is None else self.frequencies[chosen]
         maps = []
+        stages: list[Linear] = []
         terms, width = self._state([0])
         for index, link in enumerate(self.links[1:], start=1):
             if link.sector is None:
-                first, *others = (
-                    _composed(factor(frequencies), terms[source])
-                    for factor, source in zip(link.factors, link.sources, strict=True)
-                )
-                terms[index] = sum(others, first)
+                factors = [factor(frequencies) for factor in link.factors]
+                terms[index] = composed = _sum(factors, [terms[source] for source in link.sources])
+                if any(terms[source] for source in link.sources) and composed.blur > MAX_BLUR:
+                    live = [k for k in range(index) if self._last_use.get(k, 0) >= index]
+                    stages.append(self._stacked([terms[k] for k in live], width, frequencies))
+                    terms, width = self._state(live)
+                    terms[index] = _sum(factors, [terms[source] for source in link.sources])
             else:
                 carried = self.carried(index)
-                maps.append(self._stacked([terms[k] for k in [*link.sources, *carried]], width, frequencies))
+                stages.append(
+                    self._stacked([terms[k] for k in [*link.sources, *carried]], width, frequencies)
+                )
+                maps.append(Staged.of(stages))
+                stages = []
                 terms, width = self._state([index, *carried])
         last = self._stacked([terms[len(self.links) - 1]], width, frequencies)
         is_tall = last.matrix.shape[-2] > width
-        return [*maps, last.squeezed() if squeeze and is_tall else last]
+        return [*maps, Staged.of([*stages, last.squeezed() if squeeze and is_tall else last])]
 
     def _state(self, members: list[int]) -> tuple[dict[int, Linear | None], int]:
         """Each member as a function of the state that they form together; None is the identity."""
@@ -141,8 +152,10 @@ class Chain:
         return Linear(matrix, torch.cat([part.envelope for part in maps]), max(part.error for part in maps))
 
 
-def _composed(second: Linear, first: Linear | None) -> Linear:
-    return second if first is None else second.after(first)
+def _sum(factors: list[Linear], sources: list[Linear | None]) -> Linear:
+    pairs = zip(factors, sources, strict=True)
+    first, *others = (factor if source is None else factor.after(source) for factor, source in pairs)
+    return sum(others, first)
 
 
 def moved(graph: Graph, subgraph: Subgraph) -> list[int]:
@@ -182,6 +195,10 @@ def dense_chain(graph: Graph, subgraph: Subgraph) -> Chain:
     place = {subgraph.root: 0}
     for index in members(graph, subgraph, lambda index: graph[index].fits_densely(MAX_WIDTH)):
         node = graph[index]
+        if isinstance(node, Product):
+            _add_product(links, node, place)
+            place[index] = len(links) - 1
+            continue
         sources = tuple(place[source] for source in node.sources if source in place)
         terms = zip(node.linear_maps, node.sources, strict=False)
         factors = tuple(partial(_matrix, linear) for linear, source in terms if source in place)
@@ -190,5 +207,20 @@ def dense_chain(graph: Graph, subgraph: Subgraph) -> Chain:
     return Chain(links)
 
 
+def _add_product(links: list[Link], node: Product, place: dict[int, int]) -> None:
+    """Each factor's difference is multiplied by a value in the other's range, and the two are added."""
+    first = len(links)
+    for source, other in zip(node.sources, node.ranges[::-1], strict=True):
+        if source in place:
+            links.append(Link(node.size, (place[source],), sector=sector(other.low, other.high)))
+    identity = partial(_matrix, SparseMap.scaling(torch.ones(node.size, dtype=torch.float64)))
+    links.append(Link(node.size, tuple(range(first, len(links))), (identity,) * (len(links) - first)))
+
+
 def _matrix(linear: LinearMap, _: Tensor) -> Linear:
-    return exact(linear.matrix())
+    matrix = linear.matrix()
+    if not linear.noise:
+        return exact(matrix)
+    # Each column is off by at most the noise times the norm, and so is each entry.
+    share = math.sqrt(len(matrix))
+    return Linear(matrix[None], matrix.abs() + min(linear.norm(0)) / share, 2 * linear.noise * share)

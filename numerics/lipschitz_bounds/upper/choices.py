@@ -20,6 +20,8 @@ PLAIN_FACTOR = 1.5
 POWER_STEPS = 24
 # The share of a fixed vector in their start, which keeps it from lying in one invariant subspace.
 STIR = 0.1
+# A narrower sector gains nothing that rounding would not take back.
+MAX_NARROWNESS = 1e6
 
 
 def given(chain: Chain, multipliers: Tensor) -> Choice:
@@ -38,6 +40,28 @@ def scaled(factor: float = PLAIN_FACTOR, *, balanced: bool = True) -> Choice:
         spread = diagonal(block).amax(0) + FLOOR**2
         weights = spread if balanced else (spread > 2 * FLOOR**2) * spread.max() + FLOOR**2
         return factor * weights * loads(block, weights, POWER_STEPS).max().clamp_min(1)
+
+    return choose
+
+
+def narrowness(chain: Chain) -> list[Tensor]:
+    """|c| / r for each sector; 0 where it is a single slope."""
+    return [
+        (centre.abs() / radius).nan_to_num(0, 0).clamp_max(MAX_NARROWNESS) for centre, radius in chain.sectors
+    ]
+
+
+def for_narrow_sectors(chain: Chain) -> Choice:
+    """`scaled` loses a fixed factor at a sector, however narrow.
+
+    One neuron alone is best served by r (|c| + r) K.
+    """
+    ratios = narrowness(chain)
+
+    def choose(stage: int, block: Tensor) -> Tensor:
+        spread = diagonal(block).amax(0) + FLOOR**2
+        load = loads(block, spread, POWER_STEPS).max().clamp_min(1)
+        return spread * (PLAIN_FACTOR * load + load.sqrt() * ratios[stage])
 
     return choose
 

@@ -9,9 +9,10 @@ A = D - r K_zz r positive definite, the S-procedure puts the new differences in 
 The best D attains LipSDP-neuron. Matrices are stacked (batch, m, n): over frequencies, or over branches.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import torch
 from torch import Tensor
@@ -35,6 +36,15 @@ class Linear:
     def _gram(self) -> Tensor:
         return transform(self.matrix, None, self.envelope, self.error)
 
+    @property
+    def blur(self) -> float:
+        """Roughly, the share of its square that `image` adds for rounding. It enters no bound."""
+        return (
+            self.error * float((self.envelope.norm() / self.matrix.abs().amax(0).norm()).square())
+            if self.error
+            else 0.0
+        )
+
     def image(self, shape: Tensor | None) -> Tensor:
         """An ellipsoid around the image of the ellipsoid `shape`; None is the unit ball."""
         return self._gram if shape is None else transform(self.matrix, shape, self.envelope, self.error)
@@ -57,6 +67,36 @@ class Linear:
         factor, failed = torch.linalg.cholesky_ex(gram, upper=True)
         factor[failed != 0] = torch.nan
         return Linear(factor, factor.abs().amax(0))
+
+
+@dataclass(frozen=True, eq=False)
+class Staged(Linear):
+    """A product whose ellipsoid crosses the `stages` in turn. Its `matrix` only guides the searches.
+
+    In one product, the envelope would grow with every factor, however much the entries cancel.
+    """
+
+    stages: tuple[Linear, ...] = ()
+
+    @staticmethod
+    def of(stages: list[Linear]) -> Linear:
+        if len(stages) == 1:
+            return stages[0]
+        matrix = reduce(lambda product, stage: stage.matrix @ product, stages[1:], stages[0].matrix)
+        return Staged(matrix, matrix.abs().amax(0), math.inf, tuple(stages))
+
+    @cached_property
+    def _gram(self) -> Tensor:
+        return self._through(None)
+
+    def image(self, shape: Tensor | None) -> Tensor:
+        return self._gram if shape is None else self._through(shape)
+
+    def _through(self, shape: Tensor | None) -> Tensor:
+        shape = self.stages[0].image(shape)
+        for stage in self.stages[1:]:
+            shape = stage.image(shape)
+        return shape
 
 
 def exact(matrix: Tensor) -> Linear:

@@ -97,7 +97,7 @@ class Images:
             self.terms[index] = [
                 term if isinstance(term, Stencil) else Stencil.mixing(term.matrix(), window)
                 for term in node.linear_maps
-                if term.is_exact
+                if not term.noise
             ]
             if len(self.terms[index]) < len(node.sources):
                 del self.terms[index]
@@ -146,7 +146,7 @@ def _term(linear: LinearMap, source: Window, target: Window) -> Term | None:
     if source == target:
         if (matrix := linear.channel_matrix(_positions(source))) is not None:
             return Stencil.mixing(matrix, source)
-        if linear.size[0] == linear.size[1] and torch.equal(linear.rows, linear.columns):
+        if linear.is_diagonal:
             mask = linear.values.new_zeros(linear.size[0]).index_put((linear.rows,), linear.values)
             return _by_channel(mask, mask, source)
     plain = [Axis(before, after) for before, after in zip(source, target, strict=True)]

@@ -11,18 +11,26 @@ from numerics.lipschitz_bounds.capture.recording import capture
 from numerics.lipschitz_bounds.capture.replica import Replica
 from numerics.lipschitz_bounds.core.certificate import ANY_BIASES_FORMAT, Certificate, issue, stated_evidence
 from numerics.lipschitz_bounds.core.exceptions import InvalidCertificate
+from numerics.lipschitz_bounds.core.input_norms import EuclideanNorm
+from numerics.lipschitz_bounds.core.outward import times
 from numerics.lipschitz_bounds.core.scope import Scope
+from numerics.lipschitz_bounds.core.sparse import Rounded
 from numerics.lipschitz_bounds.core.work import finish
-from numerics.lipschitz_bounds.graph.nodes import Graph
+from numerics.lipschitz_bounds.graph.nodes import Graph, linear_maps
+from numerics.lipschitz_bounds.graph.operators import Declared
 from numerics.lipschitz_bounds.upper import branches
 from numerics.lipschitz_bounds.upper.chains import DENSE, Chain, Subgraph, dense_chain
 from numerics.lipschitz_bounds.upper.choices import verify
 from numerics.lipschitz_bounds.upper.composition import BRANCHING, GraphProof
 from numerics.lipschitz_bounds.upper.fourier import FOURIER, fourier_chain
 from numerics.lipschitz_bounds.upper.narrowing import narrowed
+from numerics.lipschitz_bounds.upper.preparing import checked_rewriting
+from numerics.lipschitz_bounds.upper.runs import RUN, Run, Work
 from numerics.lipschitz_bounds.upper.stencil_chains import STENCILS, stencil_chain
 
 KIND = "graph"
+# The same, for inputs that are measured in the operator norm.
+OPERATOR_KIND = "graph of an operator"
 # What a subgraph's multipliers prove. It raises ValueError if the subgraph is not of its kind.
 Prover = Callable[[GraphProof, Subgraph, Tensor], Generator[float, None, float]]
 
@@ -35,14 +43,33 @@ def _sweeping(build: Callable[[GraphProof, Subgraph], Chain]) -> Prover:
     return prove
 
 
+def _running(proof: GraphProof, subgraph: Subgraph, levels: Tensor) -> Work[float]:
+    stated = iter(levels.flatten().tolist())
+
+    def level(_: Rounded) -> Work[float]:
+        yield 0
+        return next(stated, math.inf)
+
+    return Run(proof.graph, subgraph, level).bound()
+
+
 PROVERS: dict[str, Prover] = {
     DENSE: _sweeping(lambda proof, subgraph: dense_chain(proof.graph, subgraph)),
     FOURIER: _sweeping(lambda proof, subgraph: fourier_chain(proof.graph, subgraph)),
     STENCILS: _sweeping(lambda proof, subgraph: stencil_chain(proof.images.steps(subgraph), subgraph.grade)),
+    RUN: _running,
 }
 
 
-def certificate(proof: GraphProof, scope: Scope, pictured_axes: Sequence[int] = ()) -> Certificate:
+def in_its_norm(bound: float, scope: Scope) -> float:
+    """A bound for inputs that are measured in l2, as one in the norm of the scope."""
+    ratio = scope.norm.euclidean_ratio(scope.shape)
+    return bound if ratio == 1 else times(bound, ratio)
+
+
+def certificate(
+    proof: GraphProof, scope: Scope, pictured_axes: Sequence[int] = (), *, is_rewritten: bool = False
+) -> Certificate:
     """What the searches chose: the level of each norm, the subgraphs' multipliers, and the branches.
 
     With `pictured_axes`, the graph is one for every length of these axes.
@@ -51,11 +78,24 @@ def certificate(proof: GraphProof, scope: Scope, pictured_axes: Sequence[int] = 
     choices: dict[str, Any] = {"levels": [proof.levels[linear] for linear in proof.maps], "regions": regions}
     if pictured_axes:
         choices["pictured_axes"] = list(pictured_axes)
+    if is_rewritten:
+        choices["rewritten"] = True
+    if declared := declarations(proof.graph):
+        choices["declared"] = declared
     evidence = {f"multipliers_{k}": found.multipliers for k, found in enumerate(proof.subgraphs.values())}
     if proof.method == BRANCHING:
         evidence |= proof.tree()
-    is_new = bool(pictured_axes) or not all(map(_is_plain, proof.subgraphs))
-    return issue(KIND, scope, proof.upper, choices, evidence, needs_latest=is_new)
+    is_new = choices.keys() != {"levels", "regions"} or not all(map(_is_plain, proof.subgraphs))
+    kind = KIND if isinstance(scope.norm, EuclideanNorm) else OPERATOR_KIND
+    return issue(
+        kind, scope, in_its_norm(proof.upper, scope), choices, evidence, needs_latest=is_new or kind != KIND
+    )
+
+
+def declarations(graph: Graph) -> list[list[Any]]:
+    """The name and the norm of each operator that only the user vouches for."""
+    found = dict.fromkeys((own.name, own.bound) for own in linear_maps(graph) if isinstance(own, Declared))
+    return [list(pair) for pair in found]
 
 
 def _is_plain(subgraph: Subgraph) -> bool:
@@ -76,7 +116,8 @@ def _subgraph(kind: str, root: int, target: int, held: Sequence[int] = (), grade
 
 def for_any_biases(certificate: Certificate) -> Certificate:
     """The part of a graph's evidence that need not rest on its biases, with no bound stated."""
-    metadata = {**certificate.metadata, "format": ANY_BIASES_FORMAT, "any_biases": True, "upper": math.inf}
+    version = max(certificate.metadata["format"], ANY_BIASES_FORMAT)
+    metadata = {**certificate.metadata, "format": version, "any_biases": True, "upper": math.inf}
     return Certificate(
         metadata, {name: array for name, array in certificate.arrays.items() if name != "splits"}
     )
@@ -84,24 +125,33 @@ def for_any_biases(certificate: Certificate) -> Certificate:
 
 def recheck(model: nn.Module, scope: Scope, certificate: Certificate) -> float:
     """The upper bound that the certificate's choices prove for `model` within `scope`."""
-    proof = GraphProof(narrowed(_graph(Replica(model, scope.shape), scope, certificate.metadata), scope))
+    metadata = certificate.metadata
+    graph = _graph(Replica(model, scope.shape, signature=scope.signature), scope, metadata)
+    if declarations(graph) != metadata.get("declared", []):
+        raise InvalidCertificate(
+            f"the model declares the norms {declarations(graph)}, "
+            f"and the certificate lists {metadata.get('declared', [])}"
+        )
+    proof = GraphProof(
+        narrowed(checked_rewriting(graph, scope) if metadata.get("rewritten") else graph, scope)
+    )
     try:
-        _replay(proof, scope, certificate.metadata, stated_evidence(certificate))
+        _replay(proof, scope, metadata, stated_evidence(certificate))
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise InvalidCertificate(
             f"the certificate is malformed, or was made for another model ({type(error).__name__}: {error})"
         ) from error
-    return proof.upper
+    return in_its_norm(proof.upper, scope)
 
 
 def _graph(replica: Replica, scope: Scope, metadata: Mapping[str, Any]) -> Graph:
     axes = metadata.get("pictured_axes", [])
     is_valid = isinstance(axes, list) and axes == [axis for axis in range(len(scope.shape)) if axis in axes]
-    if not is_valid or not set(scope.open_axes) <= set(axes) or (axes and scope.ball):
+    if not is_valid or not set(scope.open_axes) <= set(axes) or (axes and not scope.may_be_pictured):
         raise InvalidCertificate("the certificate is malformed: its `pictured_axes` do not fit its inputs")
     if not axes:
-        return capture(replica)
-    picture = pictured(replica, scope.open_shape, axes)
+        return capture(replica, scope.middle if scope.is_local else None)
+    picture = pictured(replica, scope.open_shape, axes, scope.box)
     if not picture.covers(scope.shape):
         raise InvalidCertificate(
             f"for this model, the proof holds only from the shape {picture.least_shape} on"

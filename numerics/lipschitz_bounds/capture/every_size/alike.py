@@ -83,6 +83,8 @@ class Alike(Float64):
             return not arguments["training"]
         if name == "native_layer_norm":
             return not self._is_open(*arguments["normalized_shape"])
+        if name == "index_put" and not arguments["values"].ndim and tensors[1].shape == shape:
+            return tensors[1].dtype == torch.bool
         if name in ("index", "index_put"):
             return self._indexes_alike(shape, arguments["indices"])
         return False

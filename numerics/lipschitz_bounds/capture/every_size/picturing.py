@@ -13,7 +13,7 @@ from numerics.lipschitz_bounds.capture.recorder import Recorder
 from numerics.lipschitz_bounds.capture.recording import agree, capture, record
 from numerics.lipschitz_bounds.capture.replica import Replica
 from numerics.lipschitz_bounds.core.exceptions import Refusal, UnsupportedModel
-from numerics.lipschitz_bounds.core.scope import OpenShape
+from numerics.lipschitz_bounds.core.scope import Box, OpenShape
 from numerics.lipschitz_bounds.graph.nodes import Graph
 from numerics.lipschitz_bounds.graph.stencils import Pixel, evaluate_on
 
@@ -60,7 +60,7 @@ class Picture:
         return [image.reshape(1, -1) for image in images]
 
 
-def pictured(replica: Replica, shape: OpenShape, axes: Sequence[int]) -> Picture:
+def pictured(replica: Replica, shape: OpenShape, axes: Sequence[int], box: Box | None = None) -> Picture:
     """What the model computes on a batch of one input of `shape`, at any lengths of `axes`."""
     if any(isinstance(module, torch.jit.ScriptModule) for module in replica.model.modules()):
         raise UnsupportedModel("TorchScript can read the image's size unseen; give that size in input_shape")
@@ -71,16 +71,18 @@ def pictured(replica: Replica, shape: OpenShape, axes: Sequence[int]) -> Picture
     graph, outputs = record(pixel, x, recorder, positions)
     graph[0] = Pixel(graph[0].name, graph[0].operation, graph[0].shape, (), len(axes))
     picture = Picture(graph, shape, tuple(axes), positions.coverage, positions.open_axes(outputs))
-    _compare(picture, replica)
+    _compare(picture, replica, box)
     return picture
 
 
-def _compare(picture: Picture, replica: Replica) -> None:
+def _compare(picture: Picture, replica: Replica, box: Box | None) -> None:
     least = [coverage.least for coverage in picture.coverage]
     generator = torch.Generator().manual_seed(0)
     for extra in EXTRA_LENGTHS:
         shape = picture.shape_from([n + (extra and extra + place) for place, n in enumerate(least)])
         x = torch.randn(shape, dtype=torch.float64, generator=generator)
+        if box:
+            x = box.around(x)
         outputs = zip(replica.resized(shape).outputs(x[None]), picture.outputs, strict=True)
         expected = torch.cat([_channels_first(output, axes).flatten() for output, axes in outputs])
         if not agree(picture.values(picture.graph, x), expected[None]):
@@ -88,7 +90,9 @@ def _compare(picture: Picture, replica: Replica) -> None:
                 f"the model does not do the same at every size: it differs on inputs of shape {shape}"
             )
     sized = replica.resized(shape)
-    capture(sized)  # It refuses what no size would excuse, such as mixing the samples of a batch.
+    capture(
+        sized, x.flatten()
+    )  # It refuses what no size would excuse, such as mixing the samples of a batch.
     replica.widened_float32 = sized.widened_float32
 
 

@@ -6,15 +6,13 @@ alone.
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves, tree_map
 
 from numerics.lipschitz_bounds.capture.every_size.alike import MIXES, Alike
@@ -155,14 +153,16 @@ class Positions(TorchFunctionMode):
         count = len(self.coverage)
         if any(self._layout(leaf) for leaf in _leaves(settings)):
             raise Refusal("its kernel or bias is an image")
+        if x.dtype != torch.float64:
+            raise Refusal(f"it filters an image of {x.dtype}")
         if not (layout and layout.axes[-count:] == tuple(range(count))):
             raise Refusal("the open axes must be the last ones, in their order")
         self.recorder.label(self._call.strip("_"))
-        with _aside():
+        with self.recorder.aside():
             for leaf in _leaves(settings):
                 if self.recorder.original.forbids(leaf, written=False):
                     raise Refusal("it reads a tensor of the original model")
-            if not tape.numbers(x).any():
+            if not tape.depends(x):
                 raise Refusal("it acts on a constant image")
             window = tuple(layout.lengths[axis] for axis in range(count))
             source = tape.read(x)
@@ -213,7 +213,7 @@ class Positions(TorchFunctionMode):
         images = {id(leaf): layout for leaf in leaves if (layout := self._layout(leaf))}
         lengths = self._shared_lengths(leaves, list(images.values()))
         markers = _markers(leaves, len(self.coverage))
-        with _aside():
+        with self.recorder.aside():
             stand_ins = {key: _stand_in(*self._layouts[key], markers) for key in images}
             expected = self._tried(func, (args, kwargs), stand_ins, markers)
         args, kwargs = tree_map(lambda leaf: 1 if isinstance(leaf, Size) else leaf, (args, kwargs))
@@ -267,18 +267,6 @@ class Positions(TorchFunctionMode):
                 return func(*args, **kwargs)
         except (RuntimeError, IndexError, ValueError) as error:
             raise Refusal(f"it fails on images of some sizes ({error})") from None
-
-
-@contextmanager
-def _aside() -> Iterator[None]:
-    """Out of the recorder's sight."""
-    with (
-        _disable_current_modes(),
-        torch._C.DisableTorchFunction(),
-        torch.inference_mode(False),
-        torch.no_grad(),
-    ):
-        yield
 
 
 def _leaves(arguments: Any) -> list[Any]:

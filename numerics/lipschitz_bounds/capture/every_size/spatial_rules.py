@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from numerics.lipschitz_bounds.capture.every_size.sizes import READS_SIZE, Size
+from numerics.lipschitz_bounds.capture.row_rules import magnitude
 from numerics.lipschitz_bounds.capture.shadow import Tape
 from numerics.lipschitz_bounds.core.exceptions import Refusal
 from numerics.lipschitz_bounds.core.lengths import Length
@@ -218,6 +219,17 @@ def maximised(
     return Image(image.tape, node, image.leading, spread.window)
 
 
+def lengths(
+    image: Image, norm_type: float, kernel_size: Any, stride: Any = None, ceil_mode: bool = False
+) -> Image:
+    if norm_type != 2:
+        raise Refusal("only the order 2 is covered")
+    spread = _unshuffled(image, _pooling_axes(image, kernel_size, stride, 0, ceil_mode))
+    members = torch.arange(spread.channels).view(image.channels, -1)
+    node = magnitude(image.tape, (image.channels,), spread.node, members)
+    return Image(image.tape, node, image.leading, spread.window)
+
+
 def _unshuffled(image: Image, axes: Sequence[Axis]) -> Image:
     """One channel for each tap of each channel."""
     taps = [axis.taps for axis in axes]
@@ -292,5 +304,6 @@ SPATIAL: dict[str, tuple[Callable[..., Image], int | None]] = {
     **{f"conv{axes}d": (convolution, axes) for axes in (1, 2, 3)},
     **{f"conv_transpose{axes}d": (transposed_convolution, axes) for axes in (1, 2, 3)},
     **{f"avg_pool{axes}d": (averaged, axes) for axes in (1, 2, 3)},
+    **{f"lp_pool{axes}d": (lengths, axes) for axes in (1, 2, 3)},
     **{f"max_pool{axes}d": (maximised, axes) for axes in (1, 2, 3)},
 }

@@ -67,6 +67,8 @@ def ball_of(scope: Scope) -> tuple[Tensor, float]:
     """The centre (n, n) and the radius."""
     if scope.any_biases:
         raise ValueError("an ORNN's slope grows with its biases, so no bound holds for all of them")
+    if scope.box or not scope.signature.is_plain:
+        raise ValueError("an ORNN takes one real input, and is bounded on a ball and not on a box")
     if scope.ball is None:
         raise ValueError("an ORNN has a Lipschitz constant only on a ball")
     return scope.ball.center.view(scope.shape), scope.ball.radius

@@ -89,16 +89,16 @@ def test_the_model_and_the_random_state_are_left_alone():
 
 def swallowing(x):
     try:
-        return x * x
+        return x.sinh()
     except Exception:
         return x
 
 
 def second_thoughts(x):
     try:
-        return x.exp()
+        return x.cosh()
     except Exception:
-        return x.log()
+        return x.tan()
 
 
 def shifted_in_place(x):
@@ -111,18 +111,16 @@ REFUSED = {
     "add.*overwrites": shifted_in_place,
     "new": lambda x: x + (x.new([x[0, 0, 0]]) - 1e4).relu(),
     "as_tensor": lambda x: x + (torch.as_tensor(data=[x[0, 0, 0]]) - 1e4).relu(),
-    "mm.*dense": lambda x: torch.mm(MATRIX.to_sparse(), x[0].T),
-    "attention.*no bound": lambda x: F.scaled_dot_product_attention(*[x[:, None]] * 3),
+    "mul.*dense": lambda x: (MATRIX.to_sparse() * x[0, 0]).to_dense(),
+    "bmm.*no bound": lambda x: F.scaled_dot_product_attention(*[x[:, None]] * 3),
     "div.*rounds": lambda x: torch.div(x, 1e9, rounding_mode="trunc"),
-    "div.*divides": lambda x: torch.div(torch.ones(4), x),
+    "div.*no bound": lambda x: torch.div(torch.ones(4), x),
     "convolution.*kernel or bias": lambda x: F.conv1d(torch.ones(1, 2, 4), x),
     "conv1d.*kernel or bias": lambda x: F.conv1d(x, torch.ones(1, 2, 1), x[0, 0, :1]),
-    "native_batch_norm.*statistics": lambda x: torch.native_batch_norm(x, None, None, None, None, True, 0, 1)[
-        0
-    ],
-    "clamp.*parameters depend": lambda x: x.clamp(min=x[0, 0, 0]),
+    "mixes.*native_batch_norm": lambda x: torch.native_batch_norm(x, None, None, None, None, True, 0, 1)[0],
+    "pow.*parameters depend": lambda x: x**x,
     "index_put.*accumulates": lambda x: x.index_put((torch.tensor([0]),), x, accumulate=True),
-    "mask depend": lambda x: MATRIX[0][x.max(2).indices],
+    "mask depend": lambda x: MATRIX[x.long() * 0],
     "by-products": lambda x: x + (torch.ops.aten.log_sigmoid_forward(x)[1] - 0.999999).relu(),
     "leaky_relu.*slope is unbounded": lambda x: F.leaky_relu(x, torch.inf),
     "sub.*indices": lambda x: x.max(2).values + (x.max(2).indices - 9).relu(),
@@ -133,22 +131,21 @@ REFUSED = {
     "real floating-point tensors, but returns torch.int64": lambda x: x.max(2).indices,
     "real floating-point tensors, but returns int": lambda x: (x, 1),
     "empty tensor": lambda x: x[:, :0] + 1,
-    "mul": lambda x: x * x.sigmoid(),
-    "mul.*both": swallowing,
+    "mul": lambda x: x * x.flip(1).sigmoid(),
+    "sinh.*no bound": swallowing,
     "bmm": lambda x: x @ x.mT,
     "div": lambda x: 1 + x / x.sum(),
     "exp.*no bound": torch.exp,
-    "bound exp": second_thoughts,
+    "bound cosh": second_thoughts,
     "sign": torch.sign,
-    "softmax": lambda x: x.softmax(-1),
-    "layer_norm": lambda x: F.layer_norm(x, (4,)),
-    "gt": lambda x: x if x.sum() > 1e9 else -x,
+    "layer_norm": lambda x: F.layer_norm(x, (4,), eps=0),
+    "bool.*control flow": lambda x: x if x.sum() > 1e9 else -x,
     "item": lambda x: x * min(1.0, 1e9 - x[0, 0, 0].item()),
     "numpy": lambda x: x if x.numpy().max() < 1e9 else 2 * x,
     "tolist": lambda x: x + 0 * x.tolist()[0][0][0],
     "tensor": lambda x: torch.tensor([x[0, 0, 0]]),
     "indices": lambda x: x.gather(2, x.max(2, keepdim=True).indices),
-    "int64": lambda x: x.long().double(),
+    "_to_copy.*jump": lambda x: x.long().double(),
     "float16": lambda x: x.half().double(),
     "threshold.*jumps": lambda x: F.threshold(x, 1.0, 0.0),
     "softplus.*jumps": lambda x: F.softplus(x, threshold=1),

@@ -67,11 +67,22 @@ class Rounding(nn.Module):
 
 
 @pytest.mark.parametrize("place", ["fresh", "literal", "buffer", "attribute", "list"])
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.int32, torch.bool], ids=str)
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.int32], ids=str)
 def test_every_way_of_rounding_is_refused(dtype, place):
     for way in (WAYS | FLOAT_WAYS if dtype.is_floating_point else WAYS).values():
-        with pytest.raises(UnsupportedModel, match=f"into {dtype}"):
+        with pytest.raises(UnsupportedModel, match=f"(into|on) {dtype}"):
             lipschitz(Rounding(way, dtype, place), (1,), 0)
+
+
+@pytest.mark.parametrize("dtype", [torch.int64, torch.bool], ids=str)
+def test_every_way_of_rounding_to_a_followed_type_is_refused(dtype, wrap):
+    for way in WAYS.values():
+        with pytest.raises(UnsupportedModel):
+            lipschitz(wrap(lambda x, way=way: way(x - 1e4, torch.zeros(1, 1, dtype=dtype)).double()), (1,), 0)
+
+
+def test_a_negated_view_is_followed(wrap):
+    assert lipschitz(wrap(lambda x: (torch._neg_view(x) - 1e4).relu() - x), (1,), 0).upper >= 2
 
 
 @pytest.mark.parametrize(
@@ -81,7 +92,6 @@ def test_every_way_of_rounding_is_refused(dtype, place):
         (lambda x: torch.from_numpy(np.zeros((1, 1), np.float16)).copy_(x), "float16"),
         (lambda x: x + (x.view(torch.float32)[:, 1:] - 1e4).relu(), "raw bits"),
         (lambda x: x + (x.view(torch.int64).double() - 1e30).relu(), "raw bits"),
-        (lambda x: x + (torch._neg_view(x) - 1e4).relu(), "raw bits"),
         (torch.autocast("cpu", torch.bfloat16)(lambda x: x.float() @ torch.ones(1, 1)), "autocast"),
     ],
 )

@@ -89,7 +89,6 @@ def test_the_margin_grows_with_the_slope():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda x: x.clamp(min=x.new_tensor([0, 1])), "limits are tensors"),
         (lambda x: torch.nn.functional.threshold(x, 1e4, 0.0), "jumps from"),
         (lambda x: torch.nn.functional.softplus(x, threshold=19), "turns linear"),
     ],

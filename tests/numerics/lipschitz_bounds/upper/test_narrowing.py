@@ -97,7 +97,7 @@ def test_each_way_to_a_move_is_tight_where_it_should_be(interval, monkeypatch):
 
 
 def test_a_swept_move_is_rounded_up(interval, room, units, monkeypatch):
-    monkeypatch.setattr(narrowing, "_swept", lambda *_: torch.ones(1, dtype=torch.float64))
+    monkeypatch.setattr(narrowing._Drift, "_swept", lambda *_: torch.ones(1, dtype=torch.float64))
     assert room(interval(cancelling, [0.0], 1)[1]) >= 2 * units(1)
 
 

@@ -1,0 +1,1 @@
+"""Trusted: passes that give a graph of the same function, in a form that has a bound, or a smaller one."""

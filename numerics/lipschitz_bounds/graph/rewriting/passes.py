@@ -1,0 +1,31 @@
+"""The passes in their order. Certificates speak of their result, so a change needs a new format."""
+
+from numerics.lipschitz_bounds.graph.nodes import Graph
+from numerics.lipschitz_bounds.graph.rewriting.borders import inner_taps_apart
+from numerics.lipschitz_bounds.graph.rewriting.duplicates import without_duplicates
+from numerics.lipschitz_bounds.graph.rewriting.hinges import pairs_as_hinges, shared_hinges
+from numerics.lipschitz_bounds.graph.rewriting.magnitudes import roots_as_magnitudes
+from numerics.lipschitz_bounds.graph.rewriting.matrix_products import as_entrywise_products
+from numerics.lipschitz_bounds.graph.rewriting.one_value import as_formulas, as_polylines
+from numerics.lipschitz_bounds.graph.rewriting.radial import products_as_radial
+from numerics.lipschitz_bounds.graph.rewriting.switches import switches_as_hinges
+
+PASSES = (
+    without_duplicates,
+    as_polylines,
+    switches_as_hinges,
+    pairs_as_hinges,
+    shared_hinges,
+    roots_as_magnitudes,
+    products_as_radial,
+    as_formulas,
+    as_entrywise_products,
+    inner_taps_apart,
+)
+
+
+def rewritten(graph: Graph) -> Graph:
+    """`graph` itself, if no pass applies."""
+    for rewrite in PASSES:
+        graph = rewrite(graph)
+    return graph
