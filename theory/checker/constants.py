@@ -11,7 +11,7 @@ from theory.checker.families import refuting_family
 from theory.claim import Claim
 from theory.kernel.problem import Problem
 from theory.language.formulas import Unsupported
-from theory.language.logic import FALSE
+from theory.language.logic import FALSE, all_of, conjuncts, variables_in
 from theory.result import Result
 from theory.verdict import Verdict
 
@@ -36,7 +36,7 @@ def with_constants(claim: Claim, scale: int, seed: int, *, certificate: bool) ->
         result = Contest(claim, scale, seed, certificate=certificate, constants=values).result()
         if result.verdict == Verdict.PROVED:
             return result
-        if result.verdict == Verdict.ILL_POSED and not _occur_in_hypotheses(claim):
+        if result.verdict == Verdict.ILL_POSED and not _bear_on_domain(claim):
             return result
     return Result(
         claim,
@@ -57,5 +57,9 @@ def _candidates(claim: Claim) -> Iterator[Constants]:
                     yield values
 
 
-def _occur_in_hypotheses(claim: Claim) -> bool:
-    return sympy.Tuple(*claim.given.values()).has(*claim.exists)
+def _bear_on_domain(claim: Claim) -> bool:
+    """Whether other constants could change the hypotheses, or where the statement is defined."""
+    problem = Problem(claim)
+    domain = all_of(*(part for part in conjuncts(problem.goal) if part in conjuncts(problem.broken)))
+    unclear = not claim.statement.is_Relational or FALSE in (problem.goal, problem.broken)
+    return unclear or not variables_in(all_of(problem.hypotheses, domain)).isdisjoint(claim.exists)

@@ -10,6 +10,7 @@ from theory.certificates.elaboration import certified
 from theory.certificates.pruning import pruned
 from theory.checker.consistency import consistent_point, objection_to
 from theory.checker.counterexamples import Refuted, Refuter
+from theory.checker.doubts import continued
 from theory.claim import Claim, Example
 from theory.kernel.derivation import Derivation, is_cited, problem_with
 from theory.kernel.problem import Problem
@@ -21,7 +22,6 @@ from theory.language.terms import Term
 from theory.proof import proved
 from theory.prose.sentences import plain
 from theory.prover.strategy import Strategy
-from theory.reals.grounding import is_endless
 from theory.reals.ties import as_term
 from theory.result import Result
 from theory.solver.queries import Budget
@@ -87,6 +87,8 @@ class Contest:
         if recorded is None:
             return None
         found = replay(self.bare, recorded.compute() if isinstance(recorded, Example) else recorded)
+        if self.claim.is_free and not isinstance(found, str):
+            found = continued(self.bare, found) or "its sequences were not shown to go on for every index"
         if isinstance(found, str):
             self.remarks.append(f"The recorded witness does not refute it: {found}.")
             return None
@@ -124,6 +126,10 @@ class Contest:
                 witness = refuted.counterexample.witness(self.bare)
                 raise Inconsistent(f"{self.claim.id} was proved, and yet fails at {witness}") from None
             return self._refuted(refuted.counterexample, "The search found a counterexample.")
+        if steps is None and refuter.doubts:
+            self.remarks.append(
+                f"A point breaks it, but is no counterexample beyond doubt: {refuter.doubts[0]}."
+            )
         return self._conclude(steps, strategy)
 
     def _search_harder(self, refuter: Refuter) -> None:
@@ -172,8 +178,8 @@ class Contest:
         return proved(self.derivation, self.remarks)
 
     def _refuted(self, found: Counterexample, reason: str) -> Result:
-        if self.claim.is_free and is_endless(self.bare.hypotheses):
-            self.remarks.append("What is assumed for every index holds as far as the witness goes.")
+        self.remarks += [found.sequel] if found.sequel else []
+        self.remarks += self.bare.narrow_readings
         result = self._result(Verdict.REFUTED, reason)
         return replace(result, witness=found.witness(self.bare), sides=found.sides(self.bare))
 

@@ -6,17 +6,20 @@ from contextlib import suppress
 from itertools import islice
 from operator import methodcaller
 
+from theory.checker.doubts import beyond_doubt, continued, just_outside
 from theory.checker.points import find_point, shapes
 from theory.kernel.problem import Problem
-from theory.kernel.witnesses import Counterexample
+from theory.kernel.witnesses import Counterexample, confirmed
 from theory.language import terms
 from theory.language.formulas import Unsupported, Variable
 from theory.language.integrals import Integrable
-from theory.language.logic import FALSE, Condition, all_of, conjuncts, negate, parts_in
+from theory.language.logic import FALSE, TRUE, Condition, all_of, conjuncts, negate, parts_in
 from theory.language.terms import Term
 from theory.prover.direct import QUICK, Prover
 from theory.reals.entries import size_of
+from theory.reals.evaluation import as_point
 from theory.reals.grounding import STRUCTURE, Grounding, sizes_in
+from theory.reals.points import meets
 from theory.refuter.matrices import random_entries
 from theory.refuter.search import Found, Search
 from theory.solver.queries import Budget
@@ -28,6 +31,9 @@ _LARGEST_RANDOM_MATRIX = 8
 _SAMPLED_SHAPES = 16
 _SAMPLES_AT_A_LARGE_SIZE = 24
 _BUDGET_FOR_MODELS = 300_000
+_MOST_DOUBTS = 8
+_FURTHER_STEPS = 2
+"""How many more indices a wary search writes out, of what is assumed for every index."""
 
 
 class Refuted(Exception):
@@ -47,7 +53,11 @@ class Refuter:
         self._whole = all_of(problem.hypotheses, problem.broken)
         self.sizes = sizes_in(self._whole, subscripts=True)
         self._searches: dict[int, Search | None] = {}
-        chosen = islice(shapes(self.sizes, problem.hypotheses), _SAMPLED_SHAPES)
+        self._wary: set[int] = set()
+        self.doubts: list[str] = []
+        """Why some hits were not taken for counterexamples."""
+        allowed = (shape for shape in shapes(self.sizes, problem.hypotheses) if meets(TRUE, as_point(shape)))
+        chosen = islice(allowed, _SAMPLED_SHAPES)
         self._groundings = [Grounding.complete(self._whole, shape) for shape in chosen]
 
     def hint(self, model: Mapping[Term, Term]) -> None:
@@ -110,18 +120,39 @@ class Refuter:
                     point = find_point(
                         missed, grounding.condition(neither), seed=self._seed, variables=variables
                     )
-                    if point is not None:
-                        return Counterexample(point, grounding), needed
+                    found = (
+                        None if point is None else continued(self._problem, Counterexample(point, grounding))
+                    )
+                    if found is not None:
+                        return found, needed
         return None
 
     def _each(self, act: Callable[[Search], object], places: range) -> None:
         for place in places[: max(0, len(self._groundings) - places.start)]:
-            search = self._search(place)
-            try:
-                if search is not None:
-                    act(search)
-            except Found as found:
-                raise Refuted(Counterexample(found.point, self._groundings[place])) from None
+            self._at(place, act)
+
+    def _at(self, place: int, act: Callable[[Search], object]) -> None:
+        """A hit that is in doubt is followed by one wary search, which asks more of its points."""
+        search = self._search(place) if len(self.doubts) < _MOST_DOUBTS else None
+        try:
+            if search is not None:
+                act(search)
+        except Found as found:
+            grounding = self._groundings[place]
+            outcome = confirmed(self._problem, found.point, grounding)
+            if isinstance(outcome, Counterexample):
+                outcome = beyond_doubt(self._problem, outcome)
+            if isinstance(outcome, Counterexample):
+                raise Refuted(outcome) from None
+            self.doubts.append(outcome)
+            self._searches[place] = None
+            if place not in self._wary and grounding.horizon is not None:
+                self._wary.add(place)
+                self._groundings[place] = Grounding(
+                    grounding.shape, horizon=grounding.horizon + _FURTHER_STEPS
+                )
+                del self._searches[place]
+                self._at(place, act)
 
     def _search(self, place: int) -> Search | None:
         if place not in self._searches:
@@ -130,6 +161,8 @@ class Refuter:
             with suppress(Unsupported):
                 hypotheses = grounding.condition(self._problem.hypotheses)
                 broken = grounding.condition(self._problem.broken)
+                if place in self._wary:
+                    hypotheses = all_of(hypotheses, *just_outside(self._problem, grounding).values())
                 variables = self._variables(grounding)
                 self._searches[place] = Search(
                     hypotheses, broken, variables=variables, seed=self._seed, shrink=self._shrink

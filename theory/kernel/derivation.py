@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from importlib import import_module
+from operator import index
 from typing import Any
 
 import sympy
@@ -35,6 +36,7 @@ _MALFORMED = (
     AttributeError,
     ArithmeticError,
     RecursionError,
+    NotImplementedError,
     Unsupported,
 )
 
@@ -158,7 +160,7 @@ def _restored(claim: Claim, stored: dict[str, Any]) -> Derivation:
     require(len(set(places)) == len(places), "a lemma is proved twice")
     require(set(places) <= set(range(len(claim.uses))), f"this is a proof of another claim than {claim.id}")
     lemmas = tuple(_restored(claim.uses[place].claim, lemma) for place, lemma in stored["lemmas"])
-    numbers = [sympy.Rational(Fraction(*pair)) for pair in stored["constants"]]
+    numbers = [sympy.Rational(Fraction(index(p), index(q))) for p, q in stored["constants"]]
     require(len(numbers) == len(claim.exists), f"this is a proof of another claim than {claim.id}")
     constants = dict(zip(claim.exists, numbers, strict=True))
     fingerprint, names = _fingerprint(problem_with(claim, lemmas, constants))

@@ -12,6 +12,7 @@ from theory.language import notions_reading as notions_reading  # loading it reg
 from theory.language import terms
 from theory.language.formulas import Formula, Unsupported, variables_of
 from theory.language.functions.counting import natural
+from theory.language.indices import Indices
 from theory.language.logic import (
     TRUE,
     Condition,
@@ -28,8 +29,9 @@ from theory.language.logic import (
 from theory.language.matrices.algebra import Letter
 from theory.language.matrices.reading import matrix_of, symmetric_letters
 from theory.language.meaning import Reader, overstepped_indices
-from theory.language.quantifiers import almost_surely, hypothesis, open_indices
+from theory.language.quantifiers import almost_surely, hypothesis
 from theory.language.ranges import From
+from theory.notions import OverRange
 from theory.reals.evaluation import as_point
 from theory.reals.points import meets
 
@@ -76,8 +78,11 @@ class Problem:
             f"{index} may run over a value that its assumptions exclude: check that sympy kept the formula."
             for index in overstepped_indices(typed)
         ]
+        self._indices = Indices(claim.statement, [*claim.given.values(), *claim.facts.values()], claim.exists)
+        # A hypothesis for every index says nothing where its range is empty.
+        outright = [formula for formula in claim.given.values() if not self._indices.running_in(formula)]
         self.reader = Reader(
-            {**symmetric_letters(claim.given.values()), **self.constants, **dict.fromkeys(flat, terms.ONE)}
+            {**symmetric_letters(outright), **self.constants, **dict.fromkeys(flat, terms.ONE)}
         )
         self.goal = almost_surely(self.reader, claim.statement, True)
         self.broken = almost_surely(self.reader, claim.statement, False)
@@ -99,12 +104,28 @@ class Problem:
         """The claim's numbers: its symbols, but for the indices that its hypotheses leave open."""
         claim = self.claim
         indices = {
-            index for formula in claim.given.values() for index in open_indices(formula, claim.statement)
+            index.name for formula in claim.given.values() for index in self._indices.running_in(formula)
         }
         return [
             variable
             for variable in claim.variables
             if isinstance(variable, sympy.Symbol) and variable not in indices | set(self.constants)
+        ]
+
+    @property
+    def running(self) -> dict[str, Condition]:
+        """The hypotheses with an index whose range the user did not state."""
+        given = self.claim.given.items()
+        return {name: self.given[name] for name, formula in given if self._indices.running_in(formula)}
+
+    @property
+    def narrow_readings(self) -> list[str]:
+        """Remarks on hypotheses that were perhaps meant for every index, and were read at one."""
+        return [
+            f"The hypothesis {name} was read at the statement's own {index} alone. If it holds for every "
+            "index, give it another letter."
+            for name, formula in self.claim.given.items()
+            for index in self._indices.held_in(formula)
         ]
 
     @property
@@ -123,11 +144,15 @@ class Problem:
         return all_of(self.hypotheses, *self.lemmas)
 
     def _hypothesis(self, formula: Formula) -> Condition:
-        return hypothesis(self.reader, formula, self.claim.statement)
+        return hypothesis(self.reader, formula, self._indices.running_in(formula))
 
     @staticmethod
     def _sizes(typed: sympy.Tuple) -> list[sympy.Expr]:
         sizes = {sympy.sympify(size) for matrix in typed.atoms(sympy.MatrixExpr) for size in matrix.shape}
+        for whole in typed.atoms(sympy.Sum, sympy.Product, sympy.Integral, OverRange):
+            inside = sympy.Tuple(*(matrix.shape for matrix in whole.function.atoms(sympy.MatrixExpr)))
+            if inside.has(*(index for index, *_ in whole.limits)):
+                raise Unsupported("the size of a matrix depends on the index of a sum")
         return sorted(
             (size for size in sizes if not (size.is_integer and size.is_positive)), key=sympy.default_sort_key
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
+from theory.kernel.syntax import is_closed
 from theory.language.facts import LAWS, Fact
 from theory.language.logic import FALSE, TRUE, Condition, conjuncts, parts_in
 from theory.language.terms import Local
@@ -43,6 +44,7 @@ class Step:
 
     @cached_property
     def inference(self) -> Inference:
+        require(is_closed(self.arguments), f"a step by {self.name} has an argument that is no term")
         if self.name in LAWS:
             return Inference(LAWS[self.name](*self.arguments).condition())
         require(self.name in RULES, f"there is no rule or law {self.name!r}")

@@ -7,11 +7,11 @@ import sympy
 from theory.claim import Claim, Values
 from theory.kernel.problem import Problem
 from theory.language.formulas import Unsupported, Variable
-from theory.language.logic import TRUE, all_of, variables_in
+from theory.language.logic import TRUE, all_of, sequences_in, variables_in
 from theory.language.notation import written
 from theory.reals.enclosure import enclosure_at
-from theory.reals.evaluation import Point
-from theory.reals.grounding import Grounding
+from theory.reals.evaluation import Point, as_point
+from theory.reals.grounding import Grounding, is_endless
 from theory.reals.instances import instance_from, lifted
 from theory.reals.points import meets
 
@@ -24,6 +24,8 @@ class Counterexample:
 
     point: Point
     grounding: Grounding
+    sequel: str = ""
+    """How its sequences go on, in words."""
 
     def witness(self, problem: Problem) -> Witness:
         return lifted(self.point, self.grounding, problem.letters)
@@ -55,6 +57,17 @@ def replay(problem: Problem, values: Values) -> Counterexample | str:
         )
     except (Unsupported, ValueError) as error:
         return str(error)
+    return confirmed(problem, point, grounding)
+
+
+def confirmed(problem: Problem, point: Point, grounding: Grounding) -> Counterexample | str:
+    """The counterexample that `point` is, at the sizes of `grounding`; or why it is none.
+
+    What is assumed for every index is held against it as far as it goes: see `continuation`.
+    """
+    claim = problem.claim
+    if not meets(TRUE, as_point(grounding.shape)):
+        return "it does not have its symbols' assumptions"
     named = {**problem.given, **(problem.assumed if claim.is_free else {})}
     requirements = {
         "have its symbols' assumptions": TRUE,
@@ -67,7 +80,8 @@ def replay(problem: Problem, values: Values) -> Counterexample | str:
     missing = sorted(str(written(variable)) for variable in needed if variable not in point)
     if missing:
         return f"it has no value for {', '.join(missing)}"
-    point = {variable: value for variable, value in point.items() if variable in needed}
+    going_on = sequences_in(problem.hypotheses) if is_endless(problem.hypotheses) else set()
+    point = {name: value for name, value in point.items() if name in needed or name.func in going_on}
     for requirement, condition in conditions.items():
         truth = meets(condition, point)
         if not truth:

@@ -140,7 +140,10 @@ def with_values(formula: sympy.Basic, values: Mapping[sympy.Basic, sympy.Basic])
 
 def require_real_and_distinct(variables: tuple[Variable, ...]) -> None:
     """Refuse symbols that are not real, and different symbols that would be displayed alike."""
-    for name, count in Counter(map(str, variables)).items():
+    bases = {variable.base for variable in variables if isinstance(variable, sympy.Indexed)}
+    functions = {variable.func for variable in variables if isinstance(variable, AppliedUndef)}
+    names = [*map(str, variables), *(f"{base}[...]" for base in bases), *(f"{f}(...)" for f in functions)]
+    for name, count in Counter(names).items():
         if count > 1:
             raise ValueError(
                 f"two different symbols are named {name}: sympy tells them apart by their assumptions "

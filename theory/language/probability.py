@@ -6,7 +6,7 @@ import sympy
 
 from theory.language.formulas import RANDOM_SYMBOL, Unsupported, is_random
 from theory.language.functions.piecewise import choose
-from theory.language.logic import Condition, all_of, conjuncts, parts_in, ranging, some_of
+from theory.language.logic import FALSE, Condition, all_of, conjuncts, parts_in, ranging, some_of
 from theory.language.meaning import Reader, plain_entry, reads, sequence_for
 from theory.language.ranges import Outcomes
 from theory.language.terms import ONE, ZERO, Term, stand_in
@@ -70,7 +70,7 @@ def _indicator(reader: Reader, event: sympy.Basic) -> Term:
     happens = reader.formula(event, True)
     fails = reader.formula(event, False)
     exists: Condition = some_of(happens, fails)
-    if event.is_Relational:
+    if event.is_Relational and FALSE not in (happens, fails):
         exists = all_of(*(part for part in conjuncts(happens) if part in conjuncts(fails)))
         happens = all_of(*(part for part in conjuncts(happens) if part not in conjuncts(exists)))
     reader.require(exists)

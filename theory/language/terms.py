@@ -128,6 +128,12 @@ def levels(term: sympy.Basic) -> int:
 
 
 @lru_cache(maxsize=REMEMBERED)
+def size_of(term: sympy.Basic) -> int:
+    """How many parts `term` has when it is written out."""
+    return 1 + sum(map(size_of, term.args))
+
+
+@lru_cache(maxsize=REMEMBERED)
 def symbols_in(term: sympy.Basic) -> frozenset[sympy.Symbol]:
     """The free symbols of `term`."""
     if term.is_Symbol:

@@ -14,11 +14,14 @@ from theory.language.terms import (
     Term,
     evidently_integer,
     evidently_positive,
+    size_of,
     stand_in,
     substitute,
 )
 
 LONGEST_WRITTEN_OUT = 24
+_MOST_PARTS_WRITTEN_OUT = 20_000
+"""Or five nested sums, which fit on a line, would have eight million terms."""
 
 
 class Accumulation(Binder, abstract=True):
@@ -34,7 +37,7 @@ class Accumulation(Binder, abstract=True):
             return body
         if not (isinstance(over, Integers) and over.size.is_Integer and evidently_integer(over.first)):
             return None
-        if over.size > LONGEST_WRITTEN_OUT:
+        if over.size > LONGEST_WRITTEN_OUT or over.size * size_of(body) > _MOST_PARTS_WRITTEN_OUT:
             return None
         return cls.join(*(substitute(body, {index: over.first + step}) for step in range(over.size)))
 

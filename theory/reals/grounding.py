@@ -160,7 +160,9 @@ class Grounding:
 
 def is_endless(condition: Condition) -> bool:
     """Whether a part of `condition` is about every index from some point on."""
-    return any(isinstance(part, Ranging) and type(part.over) is From for part in logic.conjuncts(condition))
+    if isinstance(condition, Ranging):
+        return type(condition.over) is From or is_endless(condition.body)
+    return not isinstance(condition, Compare) and any(map(is_endless, condition.parts))
 
 
 def sample_condition(hypotheses: Condition, shape: Shape) -> Condition:

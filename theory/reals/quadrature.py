@@ -54,5 +54,5 @@ def throughout(claim: Ranging, at: Any, within: Within) -> bool | None:
     for middle, piece, _ in _pieces(claim.over, at):
         if within(claim.index, middle).truth(claim.body) is decisive:
             return decisive
-        known &= within(claim.index, piece).truth(claim.body) is not None
+        known &= within(claim.index, piece).truth(claim.body) is claim.every
     return not decisive if known else None

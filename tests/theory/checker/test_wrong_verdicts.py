@@ -6,6 +6,8 @@ import flint
 import pytest
 import sympy
 from sympy import Abs, Eq, Ge, Gt, Le, Ne, Rational, Sum, cosh, exp, log, oo, tanh
+from sympy.stats import Expectation, Probability
+from sympy.stats.rv import RandomMatrixSymbol, RandomSymbol
 
 from theory import Claim, Induction, check, latex, spectral, to_latex
 
@@ -66,12 +68,28 @@ def test_what_sympy_has_decided_gets_no_verdict_and_a_remedy(claim):
         (Claim("open interval", x**2 < x, [sympy.Contains(x, sympy.Interval.Lopen(0, 1))]), "refuted"),
         (Claim("bound index", Sum(spectral(k * A), (k, 1, 3)) <= 3 * spectral(A), [Eq(k, 1)]), "refuted"),
         (Claim("bound index, true", Sum(spectral(k * A), (k, 1, 3)) >= 6 * spectral(A)), "proved"),
+        (Claim("gamma below 0", x > 0, [sympy.gamma(x) > 2]), "refuted"),
+        (Claim("a constant's domain", log(n) <= sympy.sqrt(n) / log(p), exists=[p]), "proved"),
         (Claim("index below 0", Sum(Abs(j), (j, -3, 3)) <= x, [x >= 0]), "undecided"),
     ],
     ids=ids,
 )
 def test_a_formula_is_checked_as_it_arrives(claim, verdict):
     assert check(claim).verdict == verdict
+
+
+def test_a_random_matrix_is_not_taken_for_a_fixed_one():
+    V = RandomMatrixSymbol("V", n, 1)
+    result = check(Claim("c", Expectation(spectral(V) ** 2) <= Expectation(spectral(V)) ** 2))
+    assert "does not know RandomMatrixSymbol" in result.reason
+
+
+@pytest.mark.parametrize(("relation", "chance"), [(sympy.Lt, 0), (Ge, 1)])
+def test_an_event_that_is_evident_still_has_to_be_defined(relation, chance):
+    X = RandomSymbol(sympy.Symbol("X"))
+    claim = Claim("c", Eq(Probability(relation(sympy.sqrt(X), 0, evaluate=False)), chance, evaluate=False))
+    assert check(claim).verdict in ("undecided", "ill-posed")
+    assert check(claim.replace(given=[X >= 0])).verdict == "proved"
 
 
 def test_an_index_that_starts_outside_its_declaration_gets_a_caution():

@@ -162,3 +162,12 @@ def test_a_short_table_that_stands_for_a_huge_formula_is_refused(kind):
     body["table"] += [["number", "3", "1"], *([kind, place, place] for place in range(start, start + 200))]
     with pytest.raises(InvalidProof, match="too large"):
         recheck(CLAIMS["growth"], signed(body))
+
+
+def test_a_constant_is_two_integers_and_no_text_to_evaluate():
+    claim = Claim("c", x <= a * x**2 + 1, exists=[a])
+    body = json.loads(check(claim).proof.to_json())["proof"]
+    with pytest.raises(InvalidProof, match="TypeError"):
+        recheck(claim, signed(body | {"constants": [["1e999999999", 1]]}))
+    with pytest.raises(InvalidProof, match="ValueError"):
+        recheck(claim, signed(body | {"constants": [["1e999999999"]]}))

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 import sympy
 
 from theory.language import arithmetic
-from theory.language.arithmetic import Real, Unknown
+from theory.language.arithmetic import Real
 from theory.language.facts import Fact, law
 from theory.language.functions.algebraic import Reciprocal, Root
 from theory.language.functions.constants import Pi
 from theory.language.functions.counting import Factorial, natural, near_stirling
 from theory.language.functions.exponential import Exp, Log, Power
 from theory.language.functions.record import Function, spelt
-from theory.language.logic import TRUE, Compare, Condition, all_of, compare, implies
-from theory.language.terms import ONE, ZERO, Term
+from theory.language.logic import TRUE, Compare, Condition, all_of, compare, implies, some_of
+from theory.language.terms import ONE, ZERO, Term, evidently_positive
 
 
 class Gamma(Function):
-    """Γ(x) for x > 0. Elsewhere it is 1."""
+    """Γ(x). At its poles it is 1."""
 
     spelling = sympy.gamma
 
@@ -27,16 +27,19 @@ class Gamma(Function):
 
     @classmethod
     def domain(cls, x: Term) -> Condition:
-        return compare(x, ">")
+        return some_of(compare(x, ">"), compare(x, "fractional"))
 
     @staticmethod
     def enclosure(x: Real) -> Real:
         if arithmetic.sign(x) != 1:
-            raise Unknown
+            return arithmetic.finite(arithmetic.ball(x).gamma())
         return arithmetic.exp(arithmetic.ball(x).lgamma())
 
     def evidently_positive(self, *, strictly: bool) -> bool:
-        return True
+        return evidently_positive(self.args[0])
+
+    def facts(self) -> Iterator[Fact]:
+        yield gamma_sign(self.args[0])
 
     def finer_facts(self) -> Iterator[Fact]:
         yield gamma_between_one_and_two(self.args[0])
@@ -50,6 +53,11 @@ class Gamma(Function):
             if step.is_Rational and 0 < step <= 1:
                 yield gamma_step(low)
                 yield gamma_is_log_convex(low, step)
+
+
+@law()
+def gamma_sign(x: Term) -> Condition:
+    return implies(compare(x, ">"), compare(Gamma(x), ">"))
 
 
 @law("Γ(x + 1) = x Γ(x)")

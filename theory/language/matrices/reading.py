@@ -44,7 +44,7 @@ def matrix_of(reader: Reader, matrix: sympy.Basic) -> Matrix:
     if not isinstance(matrix, sympy.MatrixExpr):
         raise Unsupported(f"{matrix} stands where a matrix should")
     rows, columns = (reader.term(sympy.sympify(size)) for size in matrix.shape)
-    if isinstance(matrix, sympy.MatrixSymbol):
+    if type(matrix) is sympy.MatrixSymbol:  # a random matrix is a subclass
         return product(reader.bound.get(matrix) or Letter(Str(matrix.name), rows, columns))
     if isinstance(matrix, sympy.Identity):
         return identity(rows)
