@@ -1,7 +1,7 @@
 """Which symbols of a hypothesis are running indices, as i is in a[i] >= 0, and what each runs over."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy
 from sympy.core.function import AppliedUndef
@@ -135,7 +135,7 @@ def _limits(formula: sympy.Basic) -> list[Limits]:
     return [tuple(limit) for whole in wholes for limit in whole.limits]
 
 
-def _shifts(index: sympy.Symbol, entries: list[sympy.Expr], kind: type = sympy.Expr) -> list[int]:
+def _shifts(index: sympy.Symbol, entries: list[sympy.Expr], kind: Any = sympy.Expr) -> list[int]:
     """By how much `index` exceeds those subscripts that follow it."""
     chosen = [entry for entry in entries if isinstance(entry, kind)]
     subscripts = [subscript for entry in chosen for subscript in getattr(entry, "indices", entry.args)]
