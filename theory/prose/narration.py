@@ -146,7 +146,9 @@ class Narrator:
         conclusion = step.arguments[0]
         summands = self._summands(step)
         if step.inference.gives != FALSE:
-            if self._is_rewriting(conclusion, step):
+            if not summands:
+                self._identities.add(conclusion)
+            if not summands or self._is_rewriting(conclusion, step):
                 return []
             reasons = self._since(summands)
             total = identities.sum_of(summands, self._gap)

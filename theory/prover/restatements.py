@@ -21,6 +21,7 @@ from theory.language.logic import TRUE, Compare, Condition, all_of, compare, var
 from theory.language.terms import is_constant
 from theory.language.totals import Accumulation, same_limits
 from theory.prover.fractions import over_one_denominator
+from theory.prover.tangents import tangent_bounds
 from theory.refuter.equations import solve_equations
 
 _MOST_OPERATIONS = 60
@@ -37,6 +38,8 @@ class Form(NamedTuple):
 def restatements(premises: Condition, goal: Condition) -> Iterator[Form]:
     if not isinstance(goal, Compare) or goal.relation not in (">", ">="):
         return
+    for bounds in tangent_bounds(premises, goal):
+        yield Form([(TRUE, bound) for bound in bounds])
     if sympy.count_ops(goal.gap) > _MOST_OPERATIONS or goal.gap.has(Choice):
         return
     for restate in (partial(_by_equations, premises), _by_signs, _in_logarithms, _without_denominators):
