@@ -89,6 +89,8 @@ class Termwise:
         ]
         if len(given) > 1 and constant != 0:
             gaps.append(self.goal.gap - sum(given) * constant * Reciprocal(self._constant(sum(given))))
+        if given:
+            gaps.append(self.goal.gap - sum(given))
         for gap in dict.fromkeys(gaps):
             parts = self._parts(gap)
             rest = self._constant(gap) * Reciprocal(self.over.size)
@@ -96,6 +98,12 @@ class Termwise:
                 self.goal.relation, (*parts, (calculus.cancelled(rest)[0], ONE)), hard=True
             ):
                 return
+
+    def whole_goal_again(self) -> None:
+        """Where a term holds totals of its own, what has been shown of those may help."""
+        if any(body.has(Accumulation) for body in self.bodies()):
+            self._tried.clear()
+            self.whole_goal()
 
     def signs(self) -> None:
         """Bounds on each total by the numbers with which the hypotheses compare a sequence."""

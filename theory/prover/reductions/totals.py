@@ -18,6 +18,7 @@ _MOST_BOUNDS = 4
 _STAGES = (
     (Termwise.whole_goal,),
     (Termwise.linearity,),
+    (Termwise.whole_goal_again,),
     (Termwise.signs, Termwise.hypotheses),
     (Termwise.pairs, Termwise.holder),
     (Termwise.tangents,),
