@@ -26,6 +26,8 @@ from theory.reals.ties import as_term
 
 CONSTANT_BITS = 40
 _MOST_INSTANCES = 40
+_MOST_WIDENINGS = 2
+"""Each reaches one more neighbour of an index. A recurrence would go on for ever."""
 _HUGE = 1e30
 _DETERMINING = ("inverse_inverts", "norm_of_power")
 
@@ -39,6 +41,7 @@ class Abstraction:
         self.parts: dict[Any, None] = {}
         self._constant_bits = constant_bits
         self._model: Evaluator | None = None
+        self._widenings = 0
         self._quantified = [part for part in conjuncts(condition) if isinstance(part, Ranging) and part.every]
         self._learn(condition)
         self.original = set(parts_in(condition))
@@ -102,6 +105,9 @@ class Abstraction:
 
     def instantiate(self, *, widely: bool = False) -> None:
         """Add the instances of what holds for every index that speak of terms which are here."""
+        self._widenings += widely
+        if self._widenings > _MOST_WIDENINGS:
+            return
         present = list(self.parts)
         found = [step for claim in self._quantified for step in instances(claim, present, widely=widely)]
         self.take(found[:_MOST_INSTANCES])

@@ -110,6 +110,20 @@ def top_of_spectrum(value: Spectral, letter: Letter | Transposed) -> Condition:
     return compare(value, ">=", Abs(image))
 
 
+@law("the spectral theorem", cited=True)
+def extreme_of_spectrum(value: Spectral | LeastEigenvalue, at: SpectralValue) -> Condition:
+    """A norm or a least eigenvalue bounds what its matrix does to each singular vector of the letter."""
+    letter = at.args[0]
+    if value.matrix.shape[1] != letter.shape[1]:
+        raise Unsupported("a matrix does not act on the columns of the letter")
+    image, crosses = _image(value.matrix, letter, at, crossed=False)
+    if isinstance(value, Spectral):
+        return compare(value, ">=", Abs(image))
+    if crosses:
+        raise Unsupported("a matrix is not a function of AᵀA")
+    return compare(image, ">=", value)
+
+
 def _image(matrix: Matrix, letter: Factor, number: Term, *, crossed: bool) -> tuple[Term, bool]:
     """What `matrix` multiplies a singular vector by, which is a u if `crossed`; and if the result is a u."""
     image = ZERO

@@ -11,13 +11,15 @@ from theory.kernel import totals as rules
 from theory.kernel.steps import Step
 from theory.language import terms
 from theory.language.formulas import SYMPY_FAILURES, Unsupported
+from theory.language.functions.algebraic import Reciprocal, Root
+from theory.language.functions.exponential import Log
 from theory.language.functions.piecewise import Abs, Min
 from theory.language.integrals import Integrable, Integral
 from theory.language.logic import Compare, Condition, all_of, conjuncts, parts_in
 from theory.language.meaning import Reader
 from theory.language.notation import written
 from theory.language.ranges import Beyond, Interval
-from theory.language.terms import ZERO, Local, Term, symbols_in
+from theory.language.terms import ONE, ZERO, Local, Term, symbols_in
 from theory.prover.goals import Attempt, Subproof, first_of, new_name, plausible
 from theory.prover.reductions.interface import Task
 
@@ -83,16 +85,30 @@ def _functions(
     """Functions whose derivative may bound the integrand, each with a guess at its limit."""
     integrand = whole.at(variable)
     majorants = integrand.args if isinstance(integrand, Min) else [integrand]
+    integral = Integral(*whole.args)
+    claims = [part for part in conjuncts(later) if isinstance(part, Compare)]
+    bounds = [claim.left + claim.right - integral for claim in claims if integral in (claim.left, claim.right)]
+    if isinstance(whole.over, Interval):
+        majorants = _without_root(integrand, variable, whole.over, bounds) or majorants
     for larger in majorants:
         with suppress(Unsupported, *SYMPY_FAILURES):
             yield _antiderivative(larger, variable, endless=not isinstance(whole.over, Interval))
-    integral = Integral(*whole.args)
-    for claim in conjuncts(later):
-        if isinstance(claim, Compare) and integral in (claim.left, claim.right):
-            bound = claim.left + claim.right - integral
-            for sign, end in zip((-1, 1), whole.over.args, strict=False):
-                if end.is_Symbol and end in symbols_in(bound):
-                    yield sign * terms.substitute(bound, {end: variable}), ZERO
+    for bound in bounds:
+        for sign, end in zip((-1, 1), whole.over.args, strict=False):
+            if end.is_Symbol and end in symbols_in(bound):
+                yield sign * terms.substitute(bound, {end: variable}), ZERO
+
+
+def _without_root(integrand: Term, variable: Local, over: Interval, bounds: list[Term]) -> list[Term]:
+    """For the root of a logarithm, as in Dudley's integral: f <= (f²/c + c)/2, with c the mean to be shown."""
+    roots = [part for part in sympy.Mul.make_args(integrand) if isinstance(part, Root) and part.args[1] == 2]
+    moving = [root for root in roots if variable in symbols_in(root) and root.has(Log)]
+    if len(moving) != 1:
+        return []
+    square = terms.substitute(integrand, {moving[0]: ONE}) ** 2 * moving[0].args[0]
+    low, high = over.args
+    means = [bound * Reciprocal(high - low) for bound in bounds] or [ONE]
+    return [(square * Reciprocal(mean) + mean) / 2 for mean in means]
 
 
 def _antiderivative(integrand: Term, variable: Local, *, endless: bool) -> tuple[Term, Term]:
