@@ -31,6 +31,7 @@ lint: $(INSTALLED)
 benchmarks: $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[benchmarks]"
 	for name in $(BENCHMARKS); do OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in lemmas olympiad certificates; do OMP_NUM_THREADS=1 $(BIN)/python benchmarks/checker.py $$name || exit; done
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/lipschitz_networks.py $(if $(NETWORKS),--networks $(NETWORKS))
 
 $(INSTALLED): pyproject.toml constraints.txt

@@ -1,26 +1,6 @@
 """A second set of lemmas like those of lemmas.py, in its notation. The statements are model-labelled."""
 
 import sympy
-from sympy import (
-    Abs,
-    Determinant,
-    E,
-    Eq,
-    Integral,
-    Max,
-    Min,
-    Product,
-    Q,
-    Rational,
-    Trace,
-    exp,
-    log,
-    oo,
-    pi,
-    sqrt,
-)
-from sympy.stats import Covariance, Variance
-
 from lemmas import (
     A,
     B,
@@ -59,6 +39,26 @@ from lemmas import (
     y,
     z,
 )
+from sympy import (
+    Abs,
+    Determinant,
+    E,
+    Eq,
+    Integral,
+    Max,
+    Min,
+    Product,
+    Q,
+    Rational,
+    Trace,
+    exp,
+    log,
+    oo,
+    pi,
+    sqrt,
+)
+from sympy.stats import Covariance, Variance
+
 from theory import frobenius, inner, norm, nuclear, semidefinite
 
 half = Rational(1, 2)

@@ -87,7 +87,9 @@ def _functions(
     majorants = integrand.args if isinstance(integrand, Min) else [integrand]
     integral = Integral(*whole.args)
     claims = [part for part in conjuncts(later) if isinstance(part, Compare)]
-    bounds = [claim.left + claim.right - integral for claim in claims if integral in (claim.left, claim.right)]
+    bounds = [
+        claim.left + claim.right - integral for claim in claims if integral in (claim.left, claim.right)
+    ]
     if isinstance(whole.over, Interval):
         majorants = _without_root(integrand, variable, whole.over, bounds) or majorants
     for larger in majorants:
@@ -100,7 +102,7 @@ def _functions(
 
 
 def _without_root(integrand: Term, variable: Local, over: Interval, bounds: list[Term]) -> list[Term]:
-    """For the root of a logarithm, as in Dudley's integral: f <= (f²/c + c)/2, with c the mean to be shown."""
+    """For the root of a logarithm, as in Dudley's integral: f <= (f²/c + c)/2, where c bounds the mean."""
     roots = [part for part in sympy.Mul.make_args(integrand) if isinstance(part, Root) and part.args[1] == 2]
     moving = [root for root in roots if variable in symbols_in(root) and root.has(Log)]
     if len(moving) != 1:

@@ -90,14 +90,18 @@ def ways(task: Task) -> Iterator[Attempt]:
 
 
 def _by_spectrum(task: Task, forms: list[Step]) -> list[Step] | None:
-    own = {value: form for value, form in equated(forms).items() if set(terms.parts_of(value)) <= set(parts_in(task.goal))}
+    own = {
+        value: form
+        for value, form in equated(forms).items()
+        if set(terms.parts_of(value)) <= set(parts_in(task.goal))
+    }
     forms = forms + list(_bounds_on_spectrum(task.premises, sympy.Tuple(*own.values())))
     steps = after(forms, task.quickly(task.knowing(forms).premises, task.goal))
     return task.through(forms, own, task.reduce(task.hard)) if steps is None else steps
 
 
 def _bounds_on_spectrum(premises: Condition, forms: sympy.Tuple) -> Iterator[Step]:
-    """What the hypotheses on a function of a letter say of the spectral values at which the goal is decided."""
+    """What the hypotheses on a function of a letter say of the spectral values that decide the goal."""
     decisive = [part for part in terms.parts_of(forms) if isinstance(part, spectra.SpectralValue)]
     for value in parts_in(premises):
         if isinstance(value, Spectral | LeastEigenvalue):
