@@ -18,12 +18,14 @@ class Table:
         header: the name of each column.
         rows: each has one entry for each column.
         caption: a paragraph under the table.
+        headline: whether the front page of a report shows it too.
     """
 
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str | int | float]]
     caption: str = ""
+    headline: bool = False
 
 
 @dataclass(frozen=True)

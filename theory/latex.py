@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from decimal import ROUND_DOWN, Context, Inexact
+from functools import lru_cache
 from typing import NamedTuple
 
 import sympy
@@ -95,6 +96,7 @@ def _recurring(parts: list[sympy.Basic]) -> sympy.Expr | None:
     )
 
 
+@lru_cache(maxsize=8192, typed=True)  # `formula` asks for the same parts again and again
 def _literal(expression: sympy.Basic) -> str:
     long = {
         number: sympy.Symbol(_abridged(number, bracketed=number < 0 and number != expression))

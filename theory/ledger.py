@@ -116,7 +116,7 @@ def paper_of(claim: Claim) -> Paper | None:
 
 def numbered_ids() -> list[str]:
     """The ids of all papers' theorems, lemmas and propositions, as printed."""
-    return [f"{key}.{name}" for key, paper in papers().items() for name in paper.numbered]
+    return [f"{key}.{result.name}" for key, paper in papers().items() for result in paper.numbered]
 
 
 def select(ids: Sequence[str], pattern: str) -> list[str]:

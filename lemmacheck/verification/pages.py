@@ -12,15 +12,16 @@ import sympy
 from lemmacheck.figures import embed
 from lemmacheck.file_names import FileNames
 from lemmacheck.markdown import Markdown, code, render, text
-from lemmacheck.verification import diagrams, tightness
+from lemmacheck.verification import defects, diagrams, listed_facts, statuses, tightness
+from lemmacheck.verification.notation import Notation
 from lemmacheck.verification.targets import Entry
 from lemmacheck.verification.typesetting import Typesetter
+from numerics.exhibits import Table
 from numerics.files import write_atomically
 from numerics.probing import Run
-from numerics.probing.description import ratio
 from numerics.probing.outcome import NoVerdict, Outcome
 from theory import ledger
-from theory.claim import Claim, Fault
+from theory.claim import Claim
 from theory.papers.paper import Paper
 from theory.verdict import Basis, Verdict
 
@@ -59,6 +60,8 @@ class Pages:
         self.outcomes = {outcome.claim.id: outcome for outcome in outcomes}
         self._claims = {name: outcome.claim for name, outcome in self.outcomes.items()}
         self._names = _page_names(entries)
+        self.results = statuses.of_numbered_results(self.outcomes)
+        self.defects = defects.among(self.outcomes)
 
     def write(self, folder: Path) -> None:
         write_atomically(folder / "results.json", json.dumps(self._results(), indent=1) + "\n")
@@ -72,20 +75,34 @@ class Pages:
         self._page(folder / "tightness.md", "tightness", measured=measured, exhibits=overview)
         self._page(folder / "graph.md", "graph", graphs=diagrams.by_section(self.sections, self.verdict))
         self._page(folder / "errata.md", "errata")
-        self._page(folder / "README.md", "index")
+        headlines = [
+            (name, exhibit)
+            for name, outcome in self.outcomes.items()
+            for exhibit in outcome.exhibits
+            if isinstance(exhibit, Table) and exhibit.headline
+        ]
+        self._page(folder / "README.md", "index", headlines=headlines)
 
     def _results(self) -> dict[str, Any]:
         claims = [
             outcome.as_json() | {"gaps": [asdict(gap) for gap in self.gaps(name)]}
             for name, outcome in self.outcomes.items()
         ]
-        return {"format": FORMAT, **asdict(self.run), "claims": claims}
+        results = [result.as_json() for result in self.results]
+        return {"format": FORMAT, **asdict(self.run), "results": results, "claims": claims}
 
     def _claim_page(self, outcome: Outcome, folder: Path) -> None:
         name = self._names[outcome.claim.id]
-        exhibits = [*tightness.scatter(outcome), *outcome.exhibits]
+        exhibits = list(outcome.exhibits)
+        if self._is_drawn(outcome.claim):
+            exhibits = [*tightness.scatter(outcome), *exhibits]
         shown = [embed(exhibit, folder, f"{name}-{number}") for number, exhibit in enumerate(exhibits, 1)]
-        self._page(folder / f"{name}.md", "claim", outcome=outcome, exhibits=shown, page=name)
+        facts = listed_facts.taken_by(outcome, self.outcomes)
+        self._page(folder / f"{name}.md", "claim", outcome=outcome, exhibits=shown, page=name, facts=facts)
+
+    def _is_drawn(self, claim: Claim) -> bool:
+        """Of the papers' claims, those that carry a numbered result get a figure, and a step only a table."""
+        return not ledger.paper_of(claim) or any(claim.id == result.carrier for result in self.results)
 
     def _page(self, path: Path, template: str, **context: Any) -> None:
         prefix = "" if template == "claim" else "claims/"
@@ -102,7 +119,9 @@ class Pages:
             "display": typesetter.display,
             "values": typesetter.values,
             "sentence": typesetter.sentence,
-            "ratio": ratio,
+            "quoted": typesetter.quoted,
+            "notation": Notation,
+            "ratio": tightness.shown_ratio,
             "domains": _domains,
         }
         page: str = render(f"verify/{template}.md", report=self, **helpers, **context)
@@ -129,26 +148,15 @@ class Pages:
         return [outcome for outcome in self.outcomes.values() if outcome.surprise]
 
     @property
-    def findings(self) -> list[Outcome]:
-        """The refuted claims that carry a finding: those that matter first, typos last."""
-        ranks = {}
-        for name, outcome in self.outcomes.items():
-            finding = outcome.claim.finding
-            if finding and outcome.verdict == Verdict.REFUTED:
-                ranks[name] = (not finding.major, list(Fault).index(finding.fault))
-        return [self.outcomes[name] for name in sorted(ranks, key=ranks.__getitem__)]
+    def status_counts(self) -> dict[statuses.Status, int]:
+        """How many numbered results have each status that occurs."""
+        counts = Counter(result.status for result in self.results)
+        return {status: counts[status] for status in statuses.Status if counts[status]}
 
-    @property
-    def faults(self) -> str:
-        """How many findings each class has, from the gravest to the lightest."""
-        counts = Counter(outcome.claim.finding.fault for outcome in self.findings if outcome.claim.finding)
-        return ", ".join(f"{fault} ({counts[fault]})" for fault in Fault if counts[fault])
-
-    @property
-    def numbered(self) -> list[Outcome]:
-        """The papers' theorems, lemmas and propositions, as printed."""
-        outcomes = [self.outcomes[name] for name in ledger.numbered_ids() if name in self.outcomes]
-        return [outcome for outcome in outcomes if ledger.paper_of(outcome.claim)]
+    def result_of(self, claim: Claim) -> statuses.Result | None:
+        """The numbered result of which `claim` is the statement, a part or a variant."""
+        within = (result for result in self.results if f"{claim.id}.".startswith(f"{result.id}."))
+        return next(within, None) if ledger.paper_of(claim) else None
 
     @property
     def papers(self) -> list[Paper]:
@@ -169,14 +177,22 @@ class Pages:
                 gaps.append(Gap(step, repair, self.verdict(repair) in tightness.STANDING))
         return gaps
 
+    def grave_gaps(self, name: str) -> list[Gap]:
+        """The `gaps` that a reader must know of: the open ones, and those that bear on a conclusion."""
+        grave = {outcome.claim.id for defect in self.defects.grave for outcome in defect.entries}
+        return [gap for gap in self.gaps(name) if not gap.closed or gap.step in grave]
+
     def remarks(self, outcome: Outcome) -> Markdown:
         """The few words beside a verdict in a table."""
         finding = outcome.claim.finding
         notes = []
         if outcome.verdict == Verdict.REFUTED and finding:
-            notes.append(f"{finding.fault}; repair {self.verdict(finding.repair)}")
-        elif gaps := self.gaps(outcome.claim.id):
+            kind = "only if read literally" if defects.is_literal(outcome.claim) else finding.fault
+            notes.append(f"{kind}; repair {self.verdict(finding.repair)}")
+        elif gaps := self.grave_gaps(outcome.claim.id):
             notes.append("rests on a gap, repaired" if all(gap.closed for gap in gaps) else "rests on a gap")
+        if outcome.uninformative:
+            notes.append("no informative test")
         if outcome.checked.basis == Basis.ASSUMED:
             notes.append("from listed facts")
         if outcome.vacuous:

@@ -26,8 +26,11 @@ class Typesetter:
         return Markdown(f"$`{source}`$") if self._admits(source) else _plain(str(expression))
 
     def display(self, expression: sympy.Basic) -> Markdown:
-        source = latex.formula(expression)
-        return Markdown(f"```math\n{source}\n```") if self._admits(source) else _plain(str(expression))
+        return self.quoted(latex.formula(expression), plain=str(expression))
+
+    def quoted(self, source: str, *, plain: str = "") -> Markdown:
+        """LaTeX as a displayed formula."""
+        return Markdown(f"```math\n{source}\n```") if self._admits(source) else _plain(plain or source)
 
     def values(self, values: Sequence[tuple[Shown, Shown]]) -> Markdown:
         sources = [f"{variable.latex} = {value.latex}" for variable, value in values]

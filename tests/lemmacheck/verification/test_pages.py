@@ -1,13 +1,19 @@
 import re
 
+import pytest
 import sympy
 
+import numerics
+import theory
+from lemmacheck.verification import defects, tightness
+from lemmacheck.verification.notation import Notation
 from lemmacheck.verification.pages import Pages
 from lemmacheck.verification.targets import Entry, Origin
 from lemmacheck.verification.typesetting import PAGE_LIMIT
 from numerics.probing import Run
+from numerics.probing.evidence import Group
 from numerics.probing.outcome import Checked, Outcome
-from theory import Claim, Fault, Finding, Verdict
+from theory import Claim, Fault, Finding, Verdict, ledger
 from theory.latex import show
 
 x = sympy.Symbol("x")
@@ -28,7 +34,7 @@ def write_findings(folder, faults, statement):
 def test_the_classes_of_the_findings_are_counted(tmp_path):
     write_findings(tmp_path, [Fault.TYPO] + [Fault.FALSE_RESULT] * 6, x <= 0)
     page = (tmp_path / "README.md").read_text(encoding="utf-8")
-    assert "all 7 findings, with their witnesses. By class: false result (6), typo (1).\n" in page
+    assert "come to 7 defects. The defects by class: false result (6), typo (1).\n" in page
 
 
 def test_no_page_has_more_formulas_than_github_typesets(tmp_path):
@@ -40,3 +46,79 @@ def test_no_page_has_more_formulas_than_github_typesets(tmp_path):
         assert ("stand as plain text" in page) == (path.name in ("README.md", "errata.md"))
     errata = (tmp_path / "errata.md").read_text(encoding="utf-8")
     assert errata.count("x^{19}") + errata.count("x**19") == 40
+
+
+def refuted(*names):
+    claims = theory.paper_claims()
+    return {name: Outcome(claims[name], Checked(Verdict.REFUTED, ""), [], None, []) for name in names}
+
+
+def test_entries_with_one_cause_are_one_defect_and_readings_and_questions_are_none():
+    found = defects.among(
+        refuted(
+            "ornn.eq-45",
+            "ornn.eq-47",
+            "ornn.lemma-5.3",
+            "regressors.table-2",
+            "regressors.lemma-1.literal",
+            "regressors.theorem-2.literal",
+            "ornn.eq-283.norm",
+        )
+    )
+    assert [len(kind) for kind in (found.printed, found.literal, found.questions)] == [3, 1, 1]
+    assert found.entries == 7
+    assert [defect.first.claim.id for defect in found.lead] == ["regressors.table-2"]
+    assert [defect.first.claim.id for defect in found.next_in_weight] == ["ornn.lemma-5.3"]
+
+
+def test_the_records_name_only_claims_that_exist():
+    claims = theory.paper_claims()
+    for key, paper in ledger.papers().items():
+        findings = [*paper.lead, *(name for group in paper.same_defect for name in group)]
+        assert [name for name in findings if not claims[f"{key}.{name}"].finding] == []
+        for result in paper.numbered:
+            parts = (*result.parts, *result.needs_proof, *result.variants)
+            assert {f"{key}.{result.name}.{part}" for part in parts} <= set(claims)
+            assert result.printed and result.place
+
+
+def test_a_page_keeps_the_papers_names_and_they_stand_for_the_checked_formula():
+    claim = theory.paper_claims()["ornn.lemma-5.3"]
+    written = Notation(claim)
+    assert {"M_0", "N_0"} <= set(map(str, written.statement.free_symbols))
+    bound = written.statement.rhs
+    while bound.free_symbols & written.definitions.keys():
+        bound = bound.xreplace(written.definitions)
+    values = claim.witness.compute()
+    assert float(theory.evaluate(bound, values)) == float(theory.evaluate(claim.statement.rhs, values))
+
+
+def test_each_listed_fact_is_measured_or_marked(tmp_path):
+    y, hidden = sympy.symbols("y hidden")
+    facts = {"seen": x <= y, "unseen": (x <= hidden) & (hidden <= y)}
+    claim = Claim("facts", 2 * x <= 2 * y + 1, quantities={x: "a size"}, facts=facts)
+    outcome = numerics.verify(claim, numerics.study(claim)(lambda run: [numerics.Case({x: 1, y: 1})] * 2))
+    Pages([Entry(claim, Origin(), "Draft", "test")], [outcome], Run()).write(tmp_path)
+    page = (tmp_path / "claims" / "facts.md").read_text(encoding="utf-8")
+    assert re.search(r"^- seen: .*Measured in 2 cases\.$", page, re.MULTILINE)
+    assert re.search(r"^- unseen: .*\*\*Unmeasured\.\*\*$", page, re.MULTILINE)
+    assert "rejected a planted fault, a bound 2 times tighter" in page
+
+
+def measured(statement, sides):
+    claim = Claim("m", statement, quantities={x: "the error"})
+    return Outcome(claim, Checked(Verdict.TESTED, ""), [Group("g", len(sides), sides=sides)], None, [])
+
+
+@pytest.mark.parametrize(
+    ("bound", "log10", "shown"),
+    [("y", -1, "0.1"), ("y", 17, "over 1e+06"), ("y", -1e10, "under 1e-06"), ("1/1000", -1, "")],
+)
+def test_a_ratio_that_says_nothing_is_not_shown(bound, log10, shown):
+    assert tightness.shown_ratio(measured(x <= sympy.sympify(bound), [(log10, 0)])) == shown
+
+
+def test_a_figure_names_its_axes_and_needs_a_bound_that_varies():
+    (plot,) = tightness.scatter(measured(x <= 2 * sympy.Symbol("y"), [(step - 1, step) for step in range(8)]))
+    assert (plot.x_label, plot.y_label) == ("log₁₀ of 2*y", "log₁₀ of the error")
+    assert tightness.scatter(measured(x <= 1, [(-step / 8, 0) for step in range(8)])) == []

@@ -7,7 +7,7 @@ import pytest
 
 FILES = {
     "papers/third/__init__.py": """
-from theory.papers.paper import Paper
+from theory.papers.paper import Numbered, Paper
 
 PAPER = Paper(
     name="Third paper",
@@ -16,7 +16,7 @@ PAPER = Paper(
     published="A preprint",
     url="https://example.org/sums",
     sections=("sums", "products"),
-    numbered=("lemma-1", "lemma-2"),
+    numbered=(Numbered("lemma-1"), Numbered("lemma-2")),
 )
 """,
     "papers/third/claims/__init__.py": "",
@@ -70,6 +70,7 @@ def test_a_new_paper_is_found_checked_and_cited(verify, tmp_path):
     assert run.stdout.split()[:4] == ["tested", "third.lemma-1", "proved", "third.lemma-2"], run.stderr
     page = (tmp_path / "reports" / "README.md").read_text(encoding="utf-8")
     assert "The numbered results" in page and "### Third paper. Section 2: products" in page
+    assert "| holds as meant | 2 |" in page
     assert "The authors: [On sums](https://example.org/sums). A preprint." in page
 
 

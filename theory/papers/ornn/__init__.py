@@ -2,6 +2,7 @@
 
 import lazy_loader
 
+from theory.papers.ornn.numbered import NUMBERED
 from theory.papers.paper import Paper, submodules
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules(__path__))
@@ -36,25 +37,21 @@ PAPER = Paper(
         "definite_matrices",
         "wave_equation",
     ),
-    numbered=(
-        "theorem-2.1",
-        "theorem-2.2",
-        "theorem-2.3",
-        "theorem-2.4",
-        "lemma-3.1",
-        "lemma-3.2",
-        "lemma-4.1",
-        "lemma-4.2",
-        "lemma-4.3",
-        "proposition-4.4",
-        "lemma-5.1",
-        "theorem-5.2",
-        "lemma-5.3",
-        "lemma-5.4",
-        "theorem-5.5",
-        "theorem-5.6",
-        "lemma-6.1",
-        "lemma-6.2",
-        "theorem-6.3",
+    numbered=NUMBERED,
+    caveat="The text that was checked is a preprint, and ends in mid-sentence after (297), in section 7.2. "
+    "The rest of section 7, the appendices and the journal version (doi:10.4171/MSL/28) were not seen, and "
+    "may settle some of these points.",
+    lead=("eq-134.reference",),
+    same_defect=(
+        ("eq-35", "eq-198"),
+        ("eq-45", "eq-47"),
+        ("eq-65", "remark-7.subspace"),
+        ("theorem-2.4", "definition-2.3.sums"),
+        ("lemma-4.1", "lemma-4.3", "eq-229"),
+        ("eq-190", "eq-192"),
+        ("eq-289", "eq-290"),
+        ("theorem-2.1.literal", "theorem-2.2.literal"),
+        ("eq-207.literal", "eq-208.literal", "eq-225.exponent.literal"),
     ),
+    notation=lambda: __getattr__("notation").NAMED,
 )

@@ -3,6 +3,7 @@
 import lazy_loader
 
 from theory.papers.paper import Paper, submodules
+from theory.papers.regressors.numbered import NUMBERED
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules(__path__))
 
@@ -20,11 +21,12 @@ PAPER = Paper(
         "regulariser_bounds",
         "rankings",
     ),
-    numbered=(
-        "lemma-1",
-        "theorem-1",
-        "theorem-2",
-        "lemma-2",
-        "theorem-3",
+    numbered=NUMBERED,
+    caveat="The text that was checked is a preprint.",
+    lead=("lemma-2", "table-2"),
+    same_defect=(
+        ("lemma-2.maximum", "lemma-2.graph"),
+        ("lemma-1.literal", "theorem-1.literal", "theorem-2.literal", "theorem-3.literal"),
     ),
+    notation=lambda: __getattr__("notation").NAMED,
 )

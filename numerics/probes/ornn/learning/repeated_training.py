@@ -96,18 +96,25 @@ def _gap_plot(gaps: Gaps, needed: dict[str, int], width: float) -> Plot:
 def sizes_for_a_larger_network(run: Run) -> Iterator[Exhibit]:
     setting = {n: 8, L: 4, m: 1, c0: 3, delta: sympy.Rational(1, 20)}
     rows = []
+    exponents = []
     for weight, known in (("0.5", None), ("0.01", None), ("0.01", 1), ("0.01", 4), ("0.01", 10)):
         values = setting | {alpha: sympy.Rational(weight), R0: known or 0}
         if known:
             sizes = [tail.sample_size().subs(radius, 4 * R0) for tail in (KNOWN, REPAIRED)]
         else:
             sizes = [in_full(tail.sample_size(), known=False) for tail in (PRINTED, REPAIRED)]
-        rows.append([weight, known or "unknown", *(theory.evaluate(size, values).log10 for size in sizes)])
+        exponents.append([theory.evaluate(size, values).log10 for size in sizes])
+        rows.append([weight, known or "unknown", *exponents[-1]])
+    printed, dense = zip(*exponents, strict=True)
+    gains = sum(with_sparsity < without for with_sparsity, without in exponents)
     yield Table(
-        "The sample size at which Theorem 5.5 stops being vacuous",
-        ["α", "R₀", "log₁₀ s, printed", "log₁₀ s, repaired"],
+        f"The sample sizes of Theorem 5.5 show {'a' if gains else 'no'} gain from sparsity",
+        ["α", "R₀", "log₁₀ s, printed bound", "log₁₀ s, without sparsity"],
         rows,
-        caption="A residual network with n = 8, L = 4, m = 1 and c0 = 3, at δ = 0.05. Below these sizes "
-        "the bound on the probability exceeds 1. With R₀ unknown, ℛ₀ is (146) and the printed bound is "
-        "part (i). Otherwise ℛ₀ is taken as 4R₀ and the printed bound is part (ii).",
+        caption=f"The printed bound says something only from 10^{min(printed):.0f} to 10^{max(printed):.0f} "
+        f"training pairs on. The repaired one counts every parameter, and needs 10^{min(dense):.0f} to "
+        f"10^{max(dense):.0f}. The printed one is the better in {gains} of these {len(rows)} settings. They "
+        "are for a residual network with n = 8, L = 4, m = 1 and c0 = 3, at δ = 0.05. With R₀ unknown, ℛ₀ is "
+        "(146) and the printed bound is part (i). Otherwise ℛ₀ is taken as 4R₀, and it is part (ii).",
+        headline=True,
     )
