@@ -7,7 +7,12 @@ import pytest
 import sympy
 
 import theory
+from lemmacheck import testing
 from lemmacheck.testing import claim_tests
+from lemmacheck.verification import runner
+from lemmacheck.verification.targets import Origin, entries_for
+from numerics.probing import Run
+from numerics.probing.planted_faults import Subtlety
 from theory import ledger
 
 CLAIMS = theory.paper_claims()
@@ -18,6 +23,34 @@ test_claim = claim_tests()
 @pytest.mark.parametrize("name", ledger.numbered_ids())
 def test_every_numbered_result_has_a_claim(name):
     assert CLAIMS[name].expect in ("proved", "refuted", "tested", "undecided")
+
+
+@pytest.fixture(scope="module")
+def tallies():
+    """By claim, from the same runs of the probes that `test_claim` uses."""
+    found = {}
+    for batch in runner.batches_for(Origin(), entries_for([])):
+        for gathered in testing._gather_batch_once(Origin(), batch, Run()):
+            for name, tally in gathered.tallies.items():
+                found.setdefault(name, []).extend([tally] if tally.groups else [])
+    return {name: own for name, own in found.items() if own}
+
+
+def test_every_measured_claim_rejects_a_fault_that_is_subtler_than_a_dropped_factor(tallies):
+    def is_subtle(tally):
+        return tally.caught and tally.caught.subtlety < Subtlety.DROPPED_PART
+
+    assert [name for name, own in tallies.items() if not any(map(is_subtle, own))] == []
+
+
+def test_every_false_claim_with_a_probe_is_broken_by_it(tallies):
+    false = [name for name in tallies if CLAIMS[name].expect == "refuted"]
+    assert false and [name for name in false if not any(tally.violation for tally in tallies[name])] == []
+
+
+def test_hypothesis_draws_cases_for_both_papers(tallies):
+    drawn = [name for name, own in tallies.items() if any(tally.drawn for tally in own)]
+    assert len(drawn) >= 70 and sum(name.startswith("regressors.") for name in drawn) >= 15
 
 
 def test_every_claim_records_its_verdict_and_source():

@@ -7,15 +7,22 @@ import sys
 SCRIPT = """
 import importlib, pathlib
 from numerics.probes import paper_probes
+from numerics.probes.ornn.constructions.specimens import Drawn
 from numerics.probing import Run, declaration, steering
 
-def drawn(claims, over, measure, *, examples, seed):
+def shown(draw):
+    if isinstance(draw, Drawn):
+        draw.network(draw.integer(1, 2), draw.integer(1, 99) % 2 + 1), draw.unit_ball(1, 2)
+    return steering._described(draw)
+
+def drawn(over):
     objects = []
-    steering.steer(claims, over, lambda draw: objects.append(repr(draw)) or {}, examples=8, seed=seed)
+    steering.steer((), over, lambda draw: objects.append(shown(draw)) or {}, examples=6, seed=0)
     return objects
 
-declaration.steer = drawn
-draws = lambda: [probe.cases(Run()) for probe in paper_probes() if probe.steered]
+declaration.steer = lambda claims, over, measure, **_: over
+strategies = {id(over): over for over in (probe.cases(Run()) for probe in paper_probes() if probe.steered)}
+draws = lambda: [drawn(over) for over in strategies.values()]
 before = draws()
 literals = [*range(-200, 200), *(step / 64 for step in range(-200, 200))]
 pathlib.Path("literals.py").write_text(f"values = {literals}")
