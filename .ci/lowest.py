@@ -32,6 +32,7 @@ SUITE = (
     "tests/lemmacheck/test_pytest_plugin.py",
     "tests/lemmacheck/commands/test_workers.py",
     "tests/lemmacheck/commands/test_experiment.py::test_a_study_writes_its_report_and_repeats_no_run",
+    "tests/lemmacheck/commands/test_check.py",
     "tests/numerics/images",
     "tests/numerics/probing",
 )

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from lemmacheck.commands.certify import certify, recheck
+from lemmacheck.commands.check import check
 from lemmacheck.commands.experiment import experiment
 from lemmacheck.commands.show import show
 from lemmacheck.commands.verify import verify
@@ -16,6 +17,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+# A formula may start with a minus.
+app.command(context_settings={"ignore_unknown_options": True})(check)
 for command in (verify, show, certify, recheck, experiment):
     app.command()(command)
 

@@ -1,7 +1,9 @@
 """The pytest plugin. pytest loads it in every project, so it imports nothing heavy until it is used."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -46,6 +48,25 @@ def register_profiles() -> None:
             print_blob=True,
             suppress_health_check=[hypothesis.HealthCheck.too_slow],
         )
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    """A paper is checked only if the command line or `testpaths` names it."""
+    if file_path.suffix.lower() == ".tex" and parent.session.isinitpath(file_path):
+        return Paper.from_parent(parent, path=file_path)
+    return None
+
+
+class Paper(pytest.Module):
+    """A file of LaTeX, as a module with one test for each step that is marked in it."""
+
+    def _getobj(self) -> ModuleType:
+        module = ModuleType(self.path.name)
+        try:
+            vars(module)["test_step"] = import_module("lemmacheck.testing").claim_tests(self.path)
+        except (ValueError, OSError) as error:
+            raise self.CollectError(str(error)) from None
+        return module
 
 
 CONFIGS: list[pytest.Config] = []

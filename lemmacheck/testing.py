@@ -58,7 +58,8 @@ def claim_tests(*targets: str | Path) -> Callable[[Entry], None]:
     >>> test_lemma = claim_tests("ornn.lemma-5.1")
 
     Args:
-        targets: ids of the papers' claims, starts of ids, or Python files. If there are none, all papers.
+        targets: ids of the papers' claims, starts of ids, or files of Python or LaTeX. If there are none,
+            all papers.
     """
     entries = entries_for([str(target) for target in targets])
     for note in notes_on(entries):

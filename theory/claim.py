@@ -219,6 +219,30 @@ class Claim:
             raise ValueError(f"{id} is about an object, so its witness must be an Example that computes it")
         on_declaration.get()(self)
 
+    @classmethod
+    def from_latex(
+        cls, id: str, statement: str, given: Iterable[str] | Mapping[str, str] = (), **options: Any
+    ) -> "Claim":
+        r"""A claim from LaTeX, or from the same signs in Unicode. Nothing is simplified as it is read.
+
+        >>> Claim.from_latex("mean", r"\sqrt{ab} \le \frac{a+b}{2}", given=[r"a, b \ge 0"]).given
+        {'H1': a >= 0, 'H2': b >= 0}
+
+        Args:
+            id: the name on the command line and in reports.
+            statement: an inequality or a chain of them, or the table that `to_latex` printed.
+            given: the hypotheses, as a list or by name. They also say what the letters stand for.
+            options: any other argument of `Claim`, such as `title` or `expect`.
+
+        Raises:
+            ValueError: if a formula has no reading, or more than one. The message marks the place.
+        """
+        from theory.reading.lemmas import read  # Lark is loaded only for LaTeX
+
+        reading = read(statement, given)
+        exists = (*reading.exists, *_each(sympy.Symbol, "sympy symbols", "exists", options.pop("exists", ())))
+        return cls(id, reading.statement, reading.given, exists=exists, **options)
+
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
         """The variables of the statement and the hypotheses, in a fixed order."""

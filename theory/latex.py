@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import sympy
 
-from theory.language.formulas import with_values
+from theory.language.formulas import is_random, with_values
+from theory.latex_printer import Printer
 
 _LONGEST_NUMBER = 10**24
 _LONGEST_FORMULA = 250
@@ -36,7 +37,7 @@ _DECLARED = (
 )
 """For the kind of a number and for its sign: the first assumption that applies says the most."""
 _LETTERS = {"zeta": "ζ", "xi": "ξ", "psi": "ψ", "omega": "ω"}
-_NORM = re.compile(r"[^|]*\|.+\|.*")  # sympy would take the closing bar of \|h_0\| into the subscript
+_OFTEN_CONSTANT = ("e", "pi", "i")
 _SPECIAL = {"\\": r"\backslash", "^": r"\hat{}", "~": r"\sim", "<": r"<", ">": r">"}
 
 
@@ -103,9 +104,7 @@ def _literal(expression: sympy.Basic) -> str:
         for number in expression.atoms(sympy.Rational)
         if max(abs(number.p), number.q) > _LONGEST_NUMBER
     }
-    shown = with_values(expression, long)
-    norms = {symbol: symbol.name for symbol in shown.atoms(sympy.Symbol) if _NORM.fullmatch(symbol.name)}
-    source = sympy.latex(shown, ln_notation=True, symbol_names=norms)
+    source = Printer().doprint(with_values(expression, long))
     source = source.replace(r"\operatorname", r"\mathrm")  # GitHub refuses the former
     source = source.replace(r"\|", r"\Vert ").replace("|", r"\vert ")
     return " ".join(re.sub("[`$]", "", source).replace("<", " < ").split())
@@ -136,15 +135,22 @@ def words(text: str) -> str:
 
 
 def declarations(variables: Iterable[sympy.Basic]) -> str:
-    """What the assumptions of some variables say, such as x > 0. They are hypotheses like any other."""
-    stated = [(formula(variable), _declaration(variable)) for variable in variables if not variable.is_Matrix]
+    """The kinds of some variables, and what their assumptions say, such as x > 0. These are hypotheses."""
+    stated = [(formula(variable), _declaration(variable)) for variable in variables]
     return r",\quad ".join(f"{name} {meaning}" for name, meanings in stated for meaning in meanings)
 
 
 def _declaration(variable: sympy.Basic) -> list[str]:
+    if variable.is_Matrix:
+        sizes = variable.shape[:1] if variable.cols == 1 else variable.shape
+        shown = [_literal(size) if size.is_Atom else f"({_literal(size)})" for size in sizes]
+        return [r"\in \mathbb{R}^{" + r" \times ".join(shown) + "}"]
+    if is_random(variable):
+        return [r"\text{ random}"]
+    is_often_constant = str(variable) in _OFTEN_CONSTANT and not variable.is_integer
     if variable.is_Symbol:
         variable = sympy.Dummy(**{**variable.assumptions0, "real": True})
-    meanings = []
+    meanings = [r"\in \mathbb{R}"] if is_often_constant else []
     for choices in _DECLARED:
         applicable = (meaning for name, meaning in choices.items() if getattr(variable, f"is_{name}"))
         meanings += list(applicable)[:1]

@@ -65,7 +65,7 @@ class for_every(OverRange, Boolean):
 
     def _latex(self, printer: Any) -> str:
         body, bounds = self._typeset(printer)
-        return rf"{body} \quad ({bounds})"
+        return rf"{body} \text{{ for all }} {bounds}"
 
 
 class independent(OverRange, Boolean):

@@ -18,7 +18,9 @@ Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed giv
 def verify(
     targets: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ID-OR-PREFIX | FILE.py]...", help="What to check. By default, all papers."),
+        typer.Argument(
+            metavar="[ID-OR-PREFIX | FILE.py | FILE.tex]...", help="What to check. By default, all papers."
+        ),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report is written.")] = Path("reports"),
     effort: EffortOption = Effort.QUICK,
@@ -50,6 +52,7 @@ def verify(
             runner.require_device(device)
             outcomes = runner.run_entries(entries, run, pages.proof_files(entries, out))
     report = pages.Pages(entries, outcomes, run)
+    from_latex = {entry.claim.id for entry in entries if entry.origin.texts}
     tally = f"\n{report.tally}; {len(report.surprises)} unexpected."
 
     # Neither a report that cannot be written nor a closed pipe may cost the other.
@@ -59,7 +62,7 @@ def verify(
                 report.write(stage)
             tally += f" Report: {out / 'README.md'}"
         finally:
-            for line in terminal.verdicts(outcomes, advice=advice):
+            for line in terminal.verdicts(outcomes, advice=advice, echoed=from_latex):
                 typer.echo(line)
             for note in notes_on(entries):
                 typer.echo(f"warning: {note}", err=True)

@@ -1,4 +1,4 @@
-"""The claims that a command line names: from the papers' ledger, or from a user's Python file."""
+"""The claims that a command line names: from the papers' ledger, or from a user's file of Python or LaTeX."""
 
 import shlex
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from lemmacheck.verification import drafts
+from lemmacheck.verification import drafts, manuscripts
 from numerics.probes import paper_probes
 from numerics.probing import Probe, Run
 from theory import ledger
@@ -33,6 +33,8 @@ class Origin:
 
     path: Path | None = None
     code: bytes = b""
+    texts: tuple[tuple[str, str], ...] = ()
+    """In place of code, for a paper in LaTeX: its files, by name."""
 
     def load(self) -> Contents:
         """The claims and probes. A draft is run once in each process."""
@@ -73,9 +75,7 @@ def entries_for(targets: Sequence[str]) -> list[Entry]:
         wanted = {name for pattern in patterns or [""] for name in ledger.select(ids, pattern)}
         found += [entry for entry in _entries_of(Origin(), ledger.subjects()) if entry.claim.id in wanted]
     for path in dict.fromkeys(files):
-        if path.suffix.lower() != ".py":
-            raise ValueError(f"{path} is not a Python file: claims are read from FILE.py")
-        origin = Origin(path, path.read_bytes())
+        origin = _origin_at(path)
         if not origin.load().claims:
             raise ValueError(f"{path} has no Claim at its top level: write name = theory.Claim(...)")
         found += _entries_of(origin, origin.load().subjects)
@@ -89,8 +89,18 @@ def notes_on(entries: Sequence[Entry]) -> list[str]:
     return [note for origin in origins for note in origin.load().notes]
 
 
+def _origin_at(path: Path) -> Origin:
+    if path.suffix.lower() == ".tex":
+        return Origin(path, texts=tuple(manuscripts.files_of(path).items()))
+    if path.suffix.lower() != ".py":
+        raise ValueError(
+            f"{path} is not a Python file, nor one of LaTeX: claims are read from FILE.py or FILE.tex"
+        )
+    return Origin(path, path.read_bytes())
+
+
 def _is_file(target: str) -> bool:
-    return target.lower().endswith(".py") or Path(target).is_file()
+    return target.lower().endswith((".py", ".tex")) or Path(target).is_file()
 
 
 def _entries_of(origin: Origin, subjects: Sequence[Subject]) -> list[Entry]:
@@ -101,6 +111,9 @@ def _entries_of(origin: Origin, subjects: Sequence[Subject]) -> list[Entry]:
 def _load(origin: Origin) -> Contents:
     if origin.path is None:
         return Contents(ledger.subjects(), paper_probes())
+    if origin.texts:
+        claims, notes = manuscripts.claims_in(dict(origin.texts))
+        return Contents((Subject(origin.path.name, claims),), (), notes)
     names, passed_over = drafts.execute(origin.path, origin.code)
     subject = Subject(origin.path.name, tuple(ledger.declared_in(names, Claim)))
     return Contents((subject,), tuple(ledger.declared_in(names, Probe)), passed_over)

@@ -1,6 +1,6 @@
 """What `lemmacheck verify` prints about each claim."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from numerics.probing.description import LABEL_WIDTH
 from numerics.probing.outcome import Outcome
@@ -8,10 +8,14 @@ from theory.advice import LARGEST_CONSTANT, best_constant, unneeded_hypotheses
 from theory.verdict import Verdict
 
 
-def verdicts(outcomes: Sequence[Outcome], *, advice: bool) -> Iterator[str]:
-    """A line for each claim, and why it is undecided if it is. Then each unexpected outcome in full."""
+def verdicts(outcomes: Sequence[Outcome], *, advice: bool, echoed: Container[str] = ()) -> Iterator[str]:
+    """A line for each claim, and why it is undecided if it is. Then each unexpected outcome in full.
+
+    The claims with an id in `echoed` were read from LaTeX, and their titles say how.
+    """
     for outcome in outcomes:
-        yield labelled(outcome.verdict, outcome.claim.id)
+        claim = outcome.claim
+        yield labelled(outcome.verdict, f"{claim.id}  {claim.title}" if claim.id in echoed else claim.id)
         if outcome.verdict == Verdict.UNDECIDED and not outcome.surprise:
             yield labelled("", outcome.reason)
         if advice and (hint := advise(outcome)):

@@ -9,11 +9,20 @@ from sympy.printing.str import StrPrinter
 from theory import norms
 
 _RELATIONS = {">=": "≥", "<=": "≤", "==": "=", "!=": "≠"}
-_SUPERSCRIPTS = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+SUPERSCRIPTS = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _SUBSCRIPTS = {norms.spectral: "₂", norms.frobenius: "_F", norms.nuclear: "_*"}
 
 
-class _Printer(StrPrinter):
+class Printer(StrPrinter):
+    def as_text(self, formula: sympy.Basic) -> str:
+        return (
+            self.doprint(formula)
+            .replace("_*", "_∗")
+            .replace("^*", "^∗")
+            .replace("*", "·")
+            .replace(" - ", " − ")
+        )
+
     def _print_Relational(self, relation: Any) -> str:
         sign = _RELATIONS.get(relation.rel_op, relation.rel_op)
         return f"{self._print(relation.lhs)} {sign} {self._print(relation.rhs)}"
@@ -37,7 +46,7 @@ class _Printer(StrPrinter):
         if exponent.is_Rational and exponent < 0 and not base.is_Matrix:
             return "1/" + self._tight(base if exponent == -1 else sympy.Pow(base, -exponent, evaluate=False))
         if exponent.is_Integer:
-            return self.parenthesize(base, PRECEDENCE["Pow"]) + str(exponent).translate(_SUPERSCRIPTS)
+            return self.parenthesize(base, PRECEDENCE["Pow"]) + str(exponent).translate(SUPERSCRIPTS)
         return f"{self.parenthesize(base, PRECEDENCE['Pow'])}^{self._tight(exponent)}"
 
     _print_MatPow = _print_Pow
@@ -92,4 +101,4 @@ class _Printer(StrPrinter):
 
 
 def as_text(formula: sympy.Basic) -> str:
-    return _Printer().doprint(formula).replace("_*", "_∗").replace("*", "·").replace(" - ", " − ")
+    return Printer().as_text(formula)
