@@ -1,6 +1,7 @@
 """Operator recurrent neural networks: Definitions 2.1, 2.2 and 3.1 of de Hoop, Lassas and Wong."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
@@ -12,6 +13,7 @@ from nets.fixed import NAMES, FixedParts
 from nets.operators import Dense, Operator
 from nets.recurrence import Structure, by_layer, check_activation, unroll
 from nets.routes import last_state
+from nets.saving import Savable
 
 _FACTOR_LENGTH = 0.7
 """Times terms^(-1/4): random rank-one terms add in quadrature, so a matrix's terms total about 1/2."""
@@ -19,7 +21,7 @@ _BIAS_LENGTH = 0.5
 """Of all the layers' biases together, beside an initial state of length 1."""
 
 
-class ORNN(nn.Module):
+class ORNN(Savable):
     """The map X -> h_L, (*batch, n, n) -> (*batch, n), where
 
         h_l = b0 + A0 h_{l-1} + B0 X h_{l-1} + φ(b1 + A1 h_{l-1} + B1 X h_{l-1}).
@@ -236,6 +238,33 @@ class ORNN(nn.Module):
         for index, factors in enumerate(self.factors.detach()):
             factored.shrink_(factors, amount * self.sharing.count(index))
         return self
+
+    def options(self) -> dict[str, Any]:
+        """The constructor's, without the fixed parts and h0. A learned leak is among the weights too."""
+        learns = isinstance(self.raw_leak, Tensor)
+        return {
+            **{name: int(getattr(self, name)) for name in ("n", "depth", "rank", "level")},
+            "leak": 0.0 if learns else float(self.raw_leak),
+            "learn_leak": learns,
+            "shared": [int(index) for index in self.sharing],
+            "truncation": None if self.truncation is None else float(self.truncation),
+        }
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        if hasattr(destination, "_metadata"):  # There the options add no key, and torch.save keeps them.
+            destination._metadata[prefix[:-1]]["options"] = self.options()
+
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, local_metadata: Any, *rest: Any) -> None:
+        own = self.options()
+        saved = local_metadata.get("options", own)
+        for name in ("leak", "shared", "truncation"):
+            if saved[name] != own[name]:
+                message = (
+                    f"these weights are of an ORNN with {name}={saved[name]}, and this one has {own[name]}"
+                )
+                warnings.warn(f"{message}; ORNN.save and ORNN.load keep the options", stacklevel=2)
+        super()._load_from_state_dict(state_dict, prefix, local_metadata, *rest)
 
     def extra_repr(self) -> str:
         return f"n={self.n}, depth={self.depth}, rank={self.rank}, level={self.level}"

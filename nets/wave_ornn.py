@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,7 @@ from nets.mlp import MLP
 from nets.operators import Dense, Operator
 from nets.ornn import ORNN
 from nets.recurrence import unroll
+from nets.saving import Savable
 
 _INITIAL_SCALE = 0.03
 """Shrinks the usual random factors, so that the untrained network is still the physical iteration."""
@@ -40,7 +42,7 @@ class Head(nn.Module):
         return self.linear(x) + self.mlp(x)
 
 
-class WaveORNN(nn.Module):
+class WaveORNN(Savable):
     """Data X (*batch, n, n) on [0, 2T] -> the speed Z at the n/2 midpoints of [0, T] in travel time.
 
     The fixed parts are Chebyshev steps on the preconditioned control problem, so the untrained network
@@ -110,6 +112,20 @@ class WaveORNN(nn.Module):
 
     def forward(self, X: Tensor | Operator) -> Tensor:
         return self.head(self.features(X)).exp()
+
+    def options(self) -> dict[str, Any]:
+        """The speeds count only through the step sizes."""
+        sizes = {"n": self.n, "depth": self.core.depth, "rank": self.core.rank}
+        sizes["hidden"] = len(self.head.mlp.linears[0].weight)
+        return {name: int(size) for name, size in sizes.items()} | {
+            "step_sizes": [*map(float, self.step_sizes)]
+        }
+
+    @classmethod
+    def _from_options(cls, options: dict[str, Any]) -> Self:
+        net = cls(**{name: value for name, value in options.items() if name != "step_sizes"})
+        net.step_sizes = options["step_sizes"]
+        return net
 
     def penalty(self) -> Tensor:
         """R of the learned parts, which is at least that of any one window's ORNN."""

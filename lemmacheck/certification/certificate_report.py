@@ -12,8 +12,9 @@ from typing import Any
 import torch
 
 from lemmacheck.certification.biases import Biases
+from lemmacheck.certification.maps import Map
 from lemmacheck.certification.saved import CERTIFICATE, HeldOut, Saved
-from lemmacheck.certification.statements import Limit, bracket_line, risk_line
+from lemmacheck.certification.statements import Limit, bracket_line, declared_lines, outside_line, risk_line
 from lemmacheck.markdown import render
 from numerics.files import write_atomically
 from numerics.lipschitz_bounds import Bracket
@@ -29,7 +30,10 @@ _LAYERS_SHOWN = 12
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    """All that `certify` found. `files` were read, and `notes` say how."""
+    """All that `certify` found. `files` were read, and `notes` say how.
+
+    `outside` counts the inputs of the pairs of which the Lipschitz bound does not speak.
+    """
 
     source: ModelSource
     files: list[Path]
@@ -42,6 +46,8 @@ class Findings:
     data: Path | None
     risk: Risk | None
     covering: Covering | None
+    mapping: Map
+    outside: int
 
     @property
     def scope(self) -> Scope:
@@ -54,7 +60,10 @@ class Findings:
 
     def summary(self) -> list[str]:
         """The results as lines of plain text."""
-        lines = [bracket_line(self.bracket.lower, self.bracket.upper, self.scope, self.biases)]
+        lines = [bracket_line(self.bracket.lower, self.bracket.upper, self.scope, self.biases, self.mapping)]
+        lines += declared_lines(self.bracket.certificate)
+        if self.risk and self.outside:
+            lines.append(outside_line(self.outside, self.risk.count, self.scope))
         if self.risk:
             lines.append(risk_line(self.risk, self.biases))
         if self.limit:
@@ -71,6 +80,7 @@ class Findings:
             chain={"activation": self.source.activation, "padding": self.source.padding},
             risk=self.held_out,
             biases=self.biases,
+            mapping=self.mapping,
         )
         saved.write(out / CERTIFICATE)
         results = _finite(saved.header | self._results(files))
@@ -104,15 +114,20 @@ class Findings:
         )
 
     def _noises(self) -> dict[str, float]:
-        """Three readings of the noise level, each with the norm that such noise stays within."""
+        """Readings of the noise level, each with the norm that such noise stays within.
+
+        Two need a fixed size.
+        """
         scope = self.scope
         confidence = self.options.confidence
         level = f"{self.noise:.15g}"
         gaussian = (
             f"Gaussian, of standard deviation {level} in each entry (with probability {confidence:.15g})"
         )
-        return {
-            f"of {scope.norm.name} norm at most {level}": self.noise,
+        plain = {f"of {scope.norm.name} norm at most {level}": self.noise}
+        if scope.open_axes:
+            return plain
+        return plain | {
             f"of at most {level} in each entry": self.noise * math.sqrt(math.prod(scope.shape)),
             gaussian: self.noise * scope.norm.of_gaussian(scope.shape, confidence),
         }
@@ -129,6 +144,7 @@ class Findings:
                 "method": bracket.method,
                 "radius": bracket.certificate.metadata["radius"],
                 "guarantee": bracket.guarantee,
+                "inputs_outside": self.outside if self.data else None,
             },
             "gate": self.limit and {"limit": self.limit.value, "passed": self.limit.passed},
             "risk": self.risk and {"upper": self.risk.upper} | asdict(self.risk),

@@ -11,6 +11,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from lemmacheck.certification.biases import Biases
+from lemmacheck.certification.maps import Map
 from numerics.files import write_atomically
 from numerics.lipschitz_bounds import Certificate, InvalidCertificate
 from numerics.lipschitz_bounds.capture.replica import Replica
@@ -25,6 +26,8 @@ CERTIFICATE = "certificate.npz"
 # A file takes the second format only if its model lacks biases, which a reader of the first would misread.
 FORMAT = 1
 BIASES_FORMAT = 2
+# The third names the map whose constant is bounded.
+MAP_FORMAT = 3
 _PROOF = "proof_"
 # How far another machine's rounding may move a replayed quotient, and a loss computed in float32.
 _QUOTIENT_AGREEMENT = 1e-6
@@ -48,10 +51,13 @@ class Saved:
     chain: dict[str, str | None]
     risk: HeldOut | None
     biases: Biases
+    mapping: Map = Map.NETWORK
 
     @property
     def header(self) -> dict[str, Any]:
         """The fields that open both the record and results.json."""
+        if self.mapping is not Map.NETWORK:
+            return {"format": MAP_FORMAT, "biases": self.biases, "map": self.mapping}
         if self.biases is Biases.GIVEN:
             return {"format": FORMAT}
         return {"format": BIASES_FORMAT, "biases": self.biases}
@@ -73,21 +79,21 @@ class Saved:
         arrays = read_arrays(path)
         try:
             record = json.loads(str(arrays["record"]))
-            if record["format"] in (FORMAT, BIASES_FORMAT):
+            if record["format"] in (FORMAT, BIASES_FORMAT, MAP_FORMAT):
                 return _parsed(record, arrays)
         except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
             raise ValueError(
                 f"{path} is not a certificate, or is damaged ({type(error).__name__}: {error})"
             ) from error
         raise ValueError(
-            f"{path} has format {record['format']!r}, and this lemmacheck reads up to {BIASES_FORMAT}: "
+            f"{path} has format {record['format']!r}, and this lemmacheck reads up to {MAP_FORMAT}: "
             "upgrade it"
         )
 
     def recheck_lower(self, model: nn.Module, upper: float) -> float:
         """The stated lower bound, if the witness reaches it on a float64 copy of the model."""
         scope = scope_of(self.proof)
-        replica = Replica(model, scope.shape)
+        replica = Replica(model, tuple(self.witness.shape[1:]), signature=scope.signature)
         first, second = (replica(point.reshape(1, -1)) for point in self.witness)
         distance = float(scope.norm.lengths(self.witness[:1] - self.witness[1:]))
         quotient = length(first - second) / distance if distance else 0.0
@@ -115,16 +121,21 @@ class Saved:
 def _parsed(record: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saved:
     evidence = {name.removeprefix(_PROOF): array for name, array in arrays.items() if name.startswith(_PROOF)}
     proof = Certificate(dict(record["proof"]), evidence)
-    shape = scope_of(proof).shape
+    scope = scope_of(proof)
     witness = real_tensor(arrays["witness"], "the witness")
-    if witness.shape != (2, *shape) or not 0 <= record["lower"] < math.inf:
-        raise ValueError(f"it needs a lower bound, and a witness of shape {(2, *shape)}")
+    if (
+        witness.shape[:1] != (2,)
+        or not scope.admits(witness.shape[1:])
+        or not 0 <= record["lower"] < math.inf
+    ):
+        raise ValueError(f"it needs a lower bound, and a witness of shape {(2, *scope.open_shape)}")
     chain = {name: record["chain"][name] for name in ("activation", "padding")}
     if not all(isinstance(option, str | None) for option in chain.values()):
         raise ValueError(f"the chain's options must be names, not {chain}")
     risk = _held_out(dict(record["risk"])) if record["risk"] else None
-    biases = Biases(record["biases"]) if record["format"] == BIASES_FORMAT else Biases.GIVEN
-    return Saved(proof, float(record["lower"]), witness, chain, risk, biases)
+    biases = Biases.GIVEN if record["format"] == FORMAT else Biases(record["biases"])
+    mapping = Map(record["map"]) if record["format"] == MAP_FORMAT else Map.NETWORK
+    return Saved(proof, float(record["lower"]), witness, chain, risk, biases, mapping)
 
 
 def _held_out(fields: dict[str, Any]) -> HeldOut:

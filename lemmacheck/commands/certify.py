@@ -8,8 +8,11 @@ from typing import Annotated, Any
 
 import typer
 
+from lemmacheck.certification.maps import Map
 from lemmacheck.commands.errors import bad_input
 from lemmacheck.folders import ReportFolder
+
+ANY_LENGTH = ("?", "none")
 
 
 def _option(panel: str, text: str, *names: str, **options: Any) -> Any:
@@ -39,7 +42,9 @@ MaxLipschitz = Annotated[
 
 def certify(
     model: Model,
-    input_shape: Annotated[str | None, _of_model("Without the batch axis, such as 1,33,33.")] = None,
+    input_shape: Annotated[
+        str | None, _of_model("Without the batch axis, such as 1,33,33. A ? stands for any length.")
+    ] = None,
     weights: Weights = None,
     weights_key: WeightsKey = None,
     activation: Annotated[
@@ -81,16 +86,44 @@ def certify(
     ),
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="Seeds the searches.")] = 0,
     zero_biases: ZeroBiases = False,
+    at_most: Annotated[
+        float | None, _of_bound("As --max-lipschitz, and stop once it is proved or refuted.")
+    ] = None,
+    box: Annotated[
+        str | None, _of_bound("LOW,HIGH: bound only for inputs with their entries between these.")
+    ] = None,
+    starts: Annotated[
+        Path | None, _of_bound("An .npy of your inputs, at which the lower bound starts.")
+    ] = None,
+    mapping: Annotated[
+        Map, _of_bound("Bound f, its residual x - f(x), or its reflection 2 f(x) - x.", "--map")
+    ] = Map.NETWORK,
+    reproducible: Annotated[
+        bool, _of_bound("Count --seconds in work, so that load changes no result.", "--reproducible")
+    ] = False,
+    example_inputs: Annotated[
+        Path | None,
+        _of_model("For a factory with several inputs: an .npz of them in order, with a batch axis."),
+    ] = None,
+    wrt: Annotated[int, _of_model("The number of the input that the bound is about.", min=0)] = 0,
 ) -> None:
     """Bracket a network's Lipschitz constant, bound its risk, and write a report with a certificate."""
     with bad_input():
         _check_positive(loss_max=loss_max, output_radius=output_radius, radius=radius, noise=noise)
         _check_limit(max_lipschitz)
+        _check_limit(at_most, "--at-most")
+        if at_most is not None and max_lipschitz is not None:
+            raise ValueError("give --at-most or --max-lipschitz, not both")
+        if example_inputs and (input_shape or data):
+            raise ValueError("--example-inputs goes with neither --input-shape nor --data")
+        if wrt and not example_inputs:
+            raise ValueError("--wrt needs --example-inputs")
         if data is None and any((loss, loss_max, output_range, output_radius, input_range, prior)):
             raise ValueError("the options for the risk need --data")
         if output_range and output_radius:
             raise ValueError("give --output-range or --output-radius, not both")
         shape = _shape(input_shape)
+        box_ends = _ends("--box", box)
         input_ends = _ends("--input-range", input_range)
         output_ends = _ends("--output-range", output_range)
 
@@ -108,7 +141,14 @@ def certify(
             source=ModelSource(model, weights, weights_key, activation, padding, zero_biases),
             input_shape=shape,
             seconds=seconds,
-            limit=max_lipschitz,
+            limit=max_lipschitz if at_most is None else at_most,
+            stops_at_limit=at_most is not None,
+            box=(box_ends["low"], box_ends["high"]) if box_ends else None,
+            starts=starts,
+            mapping=mapping,
+            reproducible=reproducible,
+            example_inputs=example_inputs,
+            wrt=wrt,
             center=center,
             radius=radius,
             noise=noise,
@@ -158,19 +198,19 @@ def _check_positive(**options: float | None) -> None:
             raise ValueError(f"--{name.replace('_', '-')} must be positive and finite, not {value}")
 
 
-def _check_limit(limit: float | None) -> None:
+def _check_limit(limit: float | None, option: str = "--max-lipschitz") -> None:
     if limit is not None and not 0 <= limit < math.inf:
-        raise ValueError(f"--max-lipschitz must be finite and not negative, not {limit}")
+        raise ValueError(f"{option} must be finite and not negative, not {limit}")
 
 
-def _shape(text: str | None) -> tuple[int, ...] | None:
-    """1,33,33, and also 1x33x33 or (1, 33, 33)."""
+def _shape(text: str | None) -> tuple[int | None, ...] | None:
+    """1,33,33, and also 1x33x33 or (1, 33, 33). Both ? and None stand for any length."""
     if text is None:
         return None
     sizes = re.split(r"\s*[,x×\s]\s*", text.lower().strip("()[], "))
-    if not all(size.isdecimal() and int(size) for size in sizes):
-        raise ValueError(f"--input-shape must be positive integers, such as 1,33,33, not {text!r}")
-    return tuple(map(int, sizes))
+    if not all(size in ANY_LENGTH or (size.isdecimal() and int(size)) for size in sizes):
+        raise ValueError(f"--input-shape must be positive integers or ?, such as 1,33,33, not {text!r}")
+    return tuple(None if size in ANY_LENGTH else int(size) for size in sizes)
 
 
 def _ends(option: str, text: str | None) -> dict[str, float] | None:

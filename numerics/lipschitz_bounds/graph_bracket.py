@@ -32,6 +32,9 @@ from numerics.lipschitz_bounds.upper.rechecking import certificate, declarations
 
 # The searches' shares of the time.
 NORMS_SHARE = 1.0
+# A model in more regions than these is bounded mostly by its norms.
+FEW_REGIONS = 3
+PIECES_NORMS_SHARE = 4.0
 ASCENT_SHARE = 1.0
 MULTIPLIERS_SHARE = 2.0  # for all of the largest regions together
 PARTS_SHARE = 1.0
@@ -114,7 +117,7 @@ def _search(proofs: list[GraphProof], witness: Witness, scope: Scope, options: S
     finish(ascent.start(torch.cat(given) if given else None))
     jobs = []
     for proof in proofs:
-        jobs += [Job(sharpen_norms(proof), NORMS_SHARE), *_subgraph_jobs(proof)]
+        jobs += _proof_jobs(proof)
     if branching := next((proof for proof in proofs[::-1] if _may_branch(proof.graph)), None):
         share = CLOSING_SHARE if branches.open_hinges(branching.graph) <= FEW_HINGES else NIBBLING_SHARE
         jobs.append(Job(Tree(branching, witness, scope, options).run(), share))
@@ -127,11 +130,13 @@ def _search(proofs: list[GraphProof], witness: Witness, scope: Scope, options: S
     )
 
 
-def _subgraph_jobs(proof: GraphProof) -> list[Job]:
+def _proof_jobs(proof: GraphProof) -> list[Job]:
     candidates = Candidates(proof)
     share = MULTIPLIERS_SHARE / max(1, len(candidates.largest))
     jobs = [Job(search.steps, share, search.head_start) for search in candidates.largest]
-    return [*jobs, Job(in_turns(candidates.parts), PARTS_SHARE)]
+    is_in_pieces = len(candidates.largest) > FEW_REGIONS
+    norms = Job(sharpen_norms(proof), PIECES_NORMS_SHARE if is_in_pieces else NORMS_SHARE)
+    return [norms, *jobs, Job(in_turns(candidates.parts), PARTS_SHARE)]
 
 
 def _layers(proof: GraphProof, values: list[Tensor]) -> list[Layer]:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from numerics.lipschitz_bounds.capture.copying import MAX_PARAMETERS
+from numerics.lipschitz_bounds.core.scope import OpenShape
 from numerics.loading import matlab
 from numerics.loading.arrays import listed, read_arrays, real_tensor
 from numerics.loading.loaded import Loaded, required_shape
@@ -32,7 +33,7 @@ def load(
     path: Path,
     activation: str | None,
     padding: str | None,
-    input_shape: tuple[int, ...] | None,
+    input_shape: OpenShape | None,
     sample: tuple[int, ...] | None,
 ) -> Loaded:
     """The chain in float64. Without an `input_shape`, its own is used, or else `sample`: that of the data."""
@@ -65,7 +66,7 @@ def load(
     )
 
 
-def _read(path: Path, input_shape: tuple[int, ...] | None) -> list[_Layer]:
+def _read(path: Path, input_shape: OpenShape | None) -> list[_Layer]:
     is_matlab = path.suffix.lower() == ".mat"
     arrays = matlab.read_mat(path) if is_matlab else read_arrays(path)
     order = _ordered(arrays, path)

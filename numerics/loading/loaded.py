@@ -5,6 +5,8 @@ from pathlib import Path
 
 from torch import nn
 
+from numerics.lipschitz_bounds.core.scope import OpenShape
+
 
 @dataclass(frozen=True)
 class Loaded:
@@ -18,18 +20,18 @@ class Loaded:
     """
 
     model: nn.Module
-    input_shape: tuple[int, ...]
+    input_shape: OpenShape
     notes: list[str]
     files: list[Path] = field(default_factory=list)
     missing_biases: list[str] = field(default_factory=list)
     lacks_inner_biases: bool = False
 
 
-def required_shape(shape: tuple[int, ...] | None, model: object) -> tuple[int, ...]:
+def required_shape(shape: OpenShape | None, model: object) -> OpenShape:
     """`shape`, or an error that asks for it."""
     if shape is None:
         raise ValueError(
             f"{model} does not fix the shape of its input: "
-            "give --input-shape without the batch axis, such as 1,33,33"
+            "give --input-shape without the batch axis, such as 1,33,33, or 1,?,? for every size"
         )
     return shape

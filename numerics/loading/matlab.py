@@ -50,7 +50,7 @@ def _cells(value: np.ndarray, axes: int, name: str) -> list[np.ndarray]:
     return list(value.ravel())
 
 
-def with_trailing_axes(weights: dict[str, Tensor], shape: tuple[int, ...] | None) -> dict[str, Tensor]:
+def with_trailing_axes(weights: dict[str, Tensor], shape: tuple[int | None, ...] | None) -> dict[str, Tensor]:
     """MATLAB drops trailing axes of length 1. The other layers, or the input's `shape`, show how many."""
     axes = max(weight.ndim for weight in weights.values())
     channels = next(iter(weights.values())).shape[1:2]

@@ -6,6 +6,7 @@ from pathlib import Path
 from torch import nn
 
 from numerics.lipschitz_bounds.capture.copying import float64_copy
+from numerics.lipschitz_bounds.core.scope import OpenShape
 from numerics.lipschitz_bounds.kinds import kind_for
 from numerics.loading import checkpoints, factories, layer_chains
 from numerics.loading.loaded import Loaded, required_shape
@@ -40,7 +41,7 @@ class ModelSource:
         file, _, factory = self.name.rpartition(":")
         return (file, factory) if file.lower().endswith(FACTORY) else (self.name, "")
 
-    def load(self, input_shape: tuple[int, ...] | None, sample: tuple[int, ...] | None = None) -> Loaded:
+    def load(self, input_shape: OpenShape | None, sample: tuple[int, ...] | None = None) -> Loaded:
         """Without an `input_shape`, the model's own is used, or else `sample`: that of the data."""
         self._check_options()
         if self.suffix == FACTORY:
@@ -77,7 +78,7 @@ class ModelSource:
                 "--activation, --padding and --zero-biases apply only to a chain in an .npz or .mat file"
             )
 
-    def _from_factory(self, input_shape: tuple[int, ...] | None, sample: tuple[int, ...] | None) -> Loaded:
+    def _from_factory(self, input_shape: OpenShape | None, sample: tuple[int, ...] | None) -> Loaded:
         model = factories.build(self.file, self._parts[1])
         if self.weights:
             notes = checkpoints.restore(model, self.weights, self.weights_key)

@@ -19,6 +19,7 @@ from numerics.lipschitz_bounds.capture.arithmetic_rules import (
     product,
     stacks,
 )
+from numerics.lipschitz_bounds.capture.logic_rules import select
 from numerics.lipschitz_bounds.capture.pooling_rules import axes_of
 from numerics.lipschitz_bounds.capture.row_rules import magnitude
 from numerics.lipschitz_bounds.capture.shadow import REARRANGE, Tape
@@ -115,6 +116,14 @@ def _div(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
         raise Refusal("it divides by a complex value that depends on the input")
     inverse = tape.gate((*shape, 2), tape.node_of(divisor[..., None], (*shape, 2)), Power(-1))
     return tape.numbers_of(product(tape, (*shape, 2), _pairs(tape, x, shape), Node(inverse)))
+
+
+def selected(tape: Tape, arguments: Arguments, shape: Shape) -> Tensor:
+    """The numbers of `where`, for a condition that is no constant."""
+    if tape.operation != "where":
+        raise Refusal("its mask or indices depend on an input, and its values are complex; use torch.where")
+    first, second = (_pairs(tape, arguments[name], shape) for name in ("self", "other"))
+    return select(tape, (*shape, 2), arguments["condition"][..., None], first, second)
 
 
 @rule("abs")

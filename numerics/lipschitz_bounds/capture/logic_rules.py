@@ -86,11 +86,11 @@ def by_the_input(tape: Tape, arguments: Arguments, result: Tensor) -> Tensor:
     indices = arguments.get("indices", [arguments.get("index")])
     match tape.operation:
         case "where":
-            return _select(tape, shape, arguments["condition"], arguments["self"], arguments["other"])
+            return select(tape, shape, arguments["condition"], arguments["self"], arguments["other"])
         case "masked_fill":
-            return _select(tape, shape, arguments["mask"], arguments["value"], arguments["self"])
+            return select(tape, shape, arguments["mask"], arguments["value"], arguments["self"])
         case "index_put" if len(indices) == 1 and indices[0].shape == shape and not arguments["values"].ndim:
-            return _select(tape, shape, indices[0], arguments["values"], arguments["self"])
+            return select(tape, shape, indices[0], arguments["values"], arguments["self"])
         case "index" | "take" | "gather" | "index_select" if _is_lookup(tape, arguments["self"], indices):
             table = Lookup(tape.constant(arguments["self"]))
             return tape.numbers_of(tape.gate(shape, tape.read(indices[0]), table))
@@ -101,7 +101,7 @@ def _is_lookup(tape: Tape, table: Tensor, indices: list[Tensor]) -> bool:
     return table.ndim == 1 and not tape.varies(table) and indices[0].dtype == torch.int64
 
 
-def _select(tape: Tape, shape: Shape, condition: Tensor, first: object, second: object) -> Tensor:
+def select(tape: Tape, shape: Shape, condition: Tensor, first: object, second: object) -> Tensor:
     sources = tuple(tape.node_of(operand, shape) for operand in (_truth(condition), first, second))
     return tape.numbers_of(tape.append(Select(*tape.label(shape), sources)))
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves, tree_map
 
-from numerics.lipschitz_bounds.capture import logic_rules, sparse_rules
+from numerics.lipschitz_bounds.capture import complex_rules, logic_rules, sparse_rules
 from numerics.lipschitz_bounds.capture.arithmetic_rules import RULES, Arguments
 from numerics.lipschitz_bounds.capture.complex_rules import COMPLEX_RULES
 from numerics.lipschitz_bounds.capture.copying import Original
@@ -198,7 +198,7 @@ class Recorder(Float64):
         settings = [value for key, value in arguments.items() if key not in DATA]
         if any(map(tape.varies, tree_leaves(settings))):
             if value.is_complex():
-                raise Refusal("its mask depends on an input, and its values are complex")
+                return complex_rules.selected(tape, arguments, value.shape)
             return logic_rules.by_the_input(tape, arguments, value)
 
         def numbers(leaf: Any) -> Any:

@@ -45,6 +45,8 @@ def bracket(model: nn.Module, scope: Scope, options: SearchOptions) -> Bracket:
         "upper": upper,
         "head": dict(of_head.certificate.metadata),
     }
+    if "declared" in of_head.certificate.metadata:
+        choices["declared"] = of_head.certificate.metadata["declared"]
     arrays = {heads.HEAD + name: array for name, array in of_head.certificate.arrays.items()}
     return assembled(
         slope=slope,

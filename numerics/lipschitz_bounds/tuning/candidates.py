@@ -26,6 +26,8 @@ from numerics.lipschitz_bounds.upper.stencil_chains import STENCILS, cells
 NARROW = 512
 # The most entries in a cell of a chain of stencils that is cheap.
 CHEAP_CELL = 64
+# The most in that of a part. All parts keep their polynomials at once, which wider ones have no room for.
+MAX_PART_CELL = 192
 # The work between two pauses of a norm that goes through frequencies, as all levels above the first do.
 PIECE_FLOPS = 1e9
 # The small tensor operations of one norm.
@@ -145,6 +147,8 @@ class Candidates:
             else:
                 kind = RUN
             is_worth = self._is_run(inside) if kind == RUN else not is_one_map
+            if is_worth and kind == STENCILS:
+                is_worth = self._cell_width(subgraph) <= MAX_PART_CELL
             if is_worth:
                 yield from self._searches(subgraph._replace(kind=kind), is_part=True)
 

@@ -19,12 +19,15 @@ TORUS_DENSITY = 72
 CHEAP_TORUS = 3e9
 # A grid is left once the multipliers miss their best by this many times what one of its layers may lose.
 PATIENCE = 4
+# The model of costs: what a kernel's entry takes in laying out the polynomials.
+ENTRY_FLOPS = 2000
 
 
 def tune_stencils(proof: GraphProof, subgraph: Subgraph) -> Steps:
     """Report ever smaller bounds. Raises ValueError if the subgraph is no chain of stencils."""
     steps = proof.images.steps(subgraph)
-    yield LINK_CALLS * OVERHEAD * len(steps)
+    entries = sum(stencil.kernel.numel() * stencil.groups for step in steps for stencil in step.stencils)
+    yield LINK_CALLS * OVERHEAD * len(steps) + ENTRY_FLOPS * entries
     layout = Layout(steps, convex=False)
     if not (is_for_every_size(proof.graph) and any(layout.degrees)):
         chain = StencilChain(layout, TORUS)

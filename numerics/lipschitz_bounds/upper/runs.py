@@ -231,8 +231,9 @@ def _least_square(factor: Factor) -> float:
     if not isinstance(factor, Rounded) or factor.T.products(factor) > MAX_WRITTEN:
         return 0.0
     gram = factor.T.after(factor)
-    low, high = _gershgorin(gram)
-    return max(0.0, low - 2 * slop(gram.fan) * high - 2 * gram.error)
+    twice = gram.plus(1, gram.T)  # It is symmetric, also as rounded.
+    low, high = _gershgorin(twice)
+    return max(0.0, (low - 2 * slop(twice.fan) * high - twice.error) / 2)
 
 
 def _compressed(inner: Disc, least: float, most: float) -> Disc:

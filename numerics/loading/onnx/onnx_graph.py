@@ -8,7 +8,7 @@ import torch
 
 from numerics.lipschitz_bounds import UnsupportedModel
 from numerics.lipschitz_bounds.capture.shadow import MAX_NODES
-from numerics.lipschitz_bounds.core.scope import checked_shape
+from numerics.lipschitz_bounds.core.scope import OpenShape, checked_open_shape
 from numerics.loading.arrays import check_size, listed, reading
 from numerics.loading.loaded import Loaded
 from numerics.loading.onnx import onnx_patterns
@@ -18,13 +18,17 @@ from numerics.loading.onnx.onnx_operators import OPERATORS, REAL, STANDARD
 # A later opset may give a known operator a new meaning.
 OPSETS = range(7, 30)
 _MAX_BATCH_ENTRIES = 2**25
+_TRIED_LENGTH = 32  # That of an open axis while the file is checked. Five halvings divide it.
 _SETTING_ENTRIES = 64  # Shapes, pads and scales are no longer, and decide the sizes of results.
 _ROW_AGREEMENT = 1e-9  # A row's place in the batch may change its rounding by this share of the outputs.
 _NO_BATCH = "the ONNX input's first axis is not a batch axis: give the whole shape as --input-shape"
 
 
-def load(path: Path, input_shape: tuple[int, ...] | None, sample: tuple[int, ...] | None) -> Loaded:
-    """Without an `input_shape`, the graph's own is used, or else `sample`: that of the data."""
+def load(path: Path, input_shape: OpenShape | None, sample: tuple[int, ...] | None) -> Loaded:
+    """Without an `input_shape`, the graph's own is used.
+
+    Its dynamic axes stay open, unless there is a `sample`.
+    """
     file, files = _read(path)
     graph = file.graph
     source = _only_input(graph, path)
@@ -33,7 +37,8 @@ def load(path: Path, input_shape: tuple[int, ...] | None, sample: tuple[int, ...
     declared = [max(axis.dim_value, 0) for axis in source.type.tensor_type.shape.dim]  # 0: any length
     is_batched = len(declared) > 1 and len(input_shape or ()) != len(declared)
     batch = max(declared[0], 1) if is_batched else 0
-    shape = _fitting_shape(declared[1:] if is_batched else declared, input_shape, sample, path)
+    stated = _fitting_shape(declared[1:] if is_batched else declared, input_shape, sample, path)
+    shape = tuple(length or _TRIED_LENGTH for length in stated)
     _check_sizes(file, source, (batch, *shape) if is_batched else shape)
     onnx_patterns.modernise(graph, _opset(file))
     notes += onnx_patterns.fuse(graph)
@@ -44,7 +49,7 @@ def load(path: Path, input_shape: tuple[int, ...] | None, sample: tuple[int, ...
     if not (is_batched and _takes_any_batch(model, shape)):
         model.batch = batch
         model(torch.zeros(1, *shape, dtype=torch.float64))
-    return Loaded(model.eval(), shape, notes, files)
+    return Loaded(model.eval(), stated, notes, files)
 
 
 def _only_input(graph: onnx.GraphProto, path: Path) -> onnx.ValueInfoProto:
@@ -56,15 +61,15 @@ def _only_input(graph: onnx.GraphProto, path: Path) -> onnx.ValueInfoProto:
 
 
 def _fitting_shape(
-    own: list[int], input_shape: tuple[int, ...] | None, sample: tuple[int, ...] | None, path: Path
-) -> tuple[int, ...]:
-    shape = input_shape or (tuple(own) if all(own) else sample)
+    own: list[int], input_shape: OpenShape | None, sample: tuple[int, ...] | None, path: Path
+) -> OpenShape:
+    shape = input_shape or (None if all(own) else sample) or tuple(length or None for length in own)
     if not shape or len(shape) != len(own) or any(a not in (0, b) for a, b in zip(own, shape, strict=True)):
         sizes = ",".join(str(size or "?") for size in own)
         raise ValueError(
             f"{path} takes inputs of shape {sizes} after the batch axis: give an --input-shape that fits"
         )
-    return checked_shape(shape)
+    return checked_open_shape(shape)
 
 
 def _read(path: Path) -> tuple[onnx.ModelProto, list[Path]]:

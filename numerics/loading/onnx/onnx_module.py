@@ -1,6 +1,7 @@
 """The module that runs an ONNX graph."""
 
 import inspect
+import math
 import re
 from typing import Any
 
@@ -42,7 +43,8 @@ class OnnxNode(nn.Module):
         except (ValueError, RuntimeError, TypeError, IndexError) as error:
             raise ValueError(f"ONNX {self.label}: {error}") from error
         results = result if isinstance(result, tuple) else [result]
-        check_entries(self.label, results[0].numel() // rows)  # Expand takes no memory until it is read.
+        # Expand takes no memory until it is read. An open length is no integer, and stands for one pixel.
+        check_entries(self.label, math.prod(n for n in results[0].shape if isinstance(n, int)) // rows)
         return {name: value for name, value in zip(self.outputs, results, strict=False) if name}
 
 

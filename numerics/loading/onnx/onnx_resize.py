@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from numerics.lipschitz_bounds.capture.every_size.spatial_rules import MAX_ENLARGEMENT
 from numerics.loading.onnx.onnx_attributes import Sizes, integers, only
 
 # PyTorch's names, by ONNX's mode and the number of spatial axes.
@@ -38,7 +39,9 @@ def resize(
     only("antialias", antialias, 0)
     only("exclude_outside", exclude_outside, 0)
     only("keep_aspect_ratio_policy", keep_aspect_ratio_policy, "stretch")
-    target = _resized_shape(x, axes or range(x.ndim), integers(scales), integers(sizes))
+    factors = _factors(x, axes or range(x.ndim), integers(scales), integers(sizes))
+    target = list(map(operator.mul, x.shape, factors))
+    is_spatial = 3 <= x.ndim <= 5 and factors[:2] == [1, 1]
     coordinates = coordinate_transformation_mode
     if only("mode", mode, "nearest", "linear", "cubic") == "nearest":
         only(
@@ -47,6 +50,8 @@ def resize(
             *("asymmetric/floor", "half_pixel/round_prefer_floor", "half_pixel/round_prefer_ceil"),
             *("pytorch_half_pixel/round_prefer_floor", "pytorch_half_pixel/round_prefer_ceil"),
         )
+        if is_spatial and max(factors) <= MAX_ENLARGEMENT:
+            return functional.interpolate(x, scale_factor=factors[2:])
         for axis, length in enumerate(target):
             x = x.index_select(axis, torch.arange(length) // (length // x.shape[axis]))
         return x
@@ -59,8 +64,10 @@ def resize(
     only("coordinate_transformation_mode", coordinates, *known)
     only("cubic_coeff_a", cubic_coeff_a, -0.75)
     name = _INTERPOLATIONS.get((mode, x.ndim - 2))
-    if name and coordinates != "asymmetric" and target[:2] == [*x.shape[:2]]:
-        return functional.interpolate(x, target[2:], mode=name, align_corners=coordinates == "align_corners")
+    if name and coordinates != "asymmetric" and is_spatial:
+        return functional.interpolate(
+            x, scale_factor=factors[2:], mode=name, align_corners=coordinates == "align_corners"
+        )
     for axis, length in enumerate(target):
         if length != x.shape[axis]:
             weights = _interpolation_weights(x.shape[axis], length, mode, coordinates)
@@ -68,16 +75,16 @@ def resize(
     return x
 
 
-def _resized_shape(x: Tensor, axes: Sizes, scales: Sequence[float], sizes: Sizes) -> list[int]:
+def _factors(x: Tensor, axes: Sizes, scales: Sequence[float], sizes: Sizes) -> list[int]:
     """With a whole factor, no convention for rounding the scale or the size makes a difference."""
     if len(sizes or scales) != len(axes):
         raise ValueError(f"it needs a scale or a size for each of {len(axes)} axes")
-    target: list[float] = list(x.shape)
+    factors: list[float] = [1] * x.ndim
     for index, axis in enumerate(axes):
-        target[axis] = sizes[index] if sizes else x.shape[axis] * scales[index]
-    if min(target) <= 0 or any(map(operator.mod, target, x.shape)):
-        raise ValueError(f"resizing {tuple(x.shape)} to {target} is not by whole factors")
-    return list(map(int, target))
+        factors[axis] = sizes[index] / x.shape[axis] if sizes else scales[index]
+    if not all(factor > 0 and factor % 1 == 0 for factor in factors):
+        raise ValueError(f"resizing {tuple(x.shape)} by {factors} is not by whole factors")
+    return list(map(int, factors))
 
 
 def _interpolation_weights(before: int, after: int, mode: str, coordinates: str) -> Tensor:

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -150,6 +151,9 @@ def pad(x: Tensor, pads: Any, value: Any = None, axes: Any = (), mode: str = "co
         after[axis] = pads[index + len(axes)]
     if only("mode", mode, "constant", "reflect", "edge", "wrap") == "constant":
         return _padded(x, before, after, "constant", 0.0 if value is None else float(value))
+    if mode != "wrap" and 3 <= x.ndim <= 5 and not any(before[:2] + after[:2]) and min(before + after) >= 0:
+        with suppress(RuntimeError):  # Torch's own padding can be followed at every size.
+            return _padded(x, before[2:], after[2:], "reflect" if mode == "reflect" else "replicate")
     for axis, ends in enumerate(zip(before, after, strict=True)):
         if any(ends):
             x = x.index_select(axis, _padded_places(x.shape[axis], *ends, mode))

@@ -19,7 +19,7 @@ def fixed_work(monkeypatch):
     """Enough for branch and bound to finish, however busy the machine is."""
 
     def search(model, shape, _, **options):
-        return lipschitz(model, shape, 0.3, reproducible=True, **options)
+        return lipschitz(model, shape, 0.3, **options | {"reproducible": True})
 
     monkeypatch.setattr("lemmacheck.certification.run.lipschitz", search)
 

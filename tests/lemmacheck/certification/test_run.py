@@ -116,7 +116,7 @@ def test_recheck_catches_what_is_false(run, chain):
         (lambda record: record["risk"].update(loss_max="1"), 2, "damaged"),
         (lambda record: record["risk"].update(outputs={"low": 1, "high": 0}), 2, "damaged"),
         (lambda record: record["chain"].update(activation=["relu"]), 2, "damaged"),
-        (lambda record: record.update(format=3), 2, "upgrade"),
+        (lambda record: record.update(format=4), 2, "upgrade"),
         (lambda record: record.pop("proof"), 2, "damaged"),
     ):
         edit_record(change)

@@ -72,6 +72,8 @@ def test_data_consistency_for_every_mask():
 
     same = of(lambda x, y, mask: step(x, y, mask, mask), y, y, mask, seconds=0.3)
     assert (same.lower, same.upper) == pytest.approx((1, 1), rel=1e-4)
+    replaced = of(lambda x, y, mask: torch.fft.ifft2(y.where(mask, torch.fft.fft2(x))), y, y, mask)
+    assert replaced.upper == pytest.approx(1)
     assert same.witness[0].shape == (24, 24, 2)
     assert (
         of(lambda x, y, a, b: step(x, y, a.double(), 2.0 * b - 1), y, y, mask, mask, seconds=0.3).upper >= 2

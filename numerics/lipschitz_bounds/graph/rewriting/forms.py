@@ -61,7 +61,11 @@ class Form:
         return not any(term.count_nonzero() for term in self.terms.values())
 
     def maps(self) -> list[tuple[LinearMap, int]]:
-        return [(SparseMap.of(term), k) for k, term in sorted(self.terms.items()) if term.count_nonzero()]
+        """Without those that vanish, unless all do."""
+        maps: list[tuple[LinearMap, int]] = [
+            (SparseMap.of(term), k) for k, term in sorted(self.terms.items())
+        ]
+        return [(linear, k) for linear, k in maps if self.terms[k].count_nonzero()] or maps[:1]
 
     def checked(self) -> "Form":
         """Itself, if its numbers are simple. Raises `Inexact`."""

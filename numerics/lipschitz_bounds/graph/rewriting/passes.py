@@ -11,7 +11,6 @@ from numerics.lipschitz_bounds.graph.rewriting.radial import products_as_radial
 from numerics.lipschitz_bounds.graph.rewriting.switches import switches_as_hinges
 
 PASSES = (
-    without_duplicates,
     as_polylines,
     switches_as_hinges,
     pairs_as_hinges,
@@ -25,7 +24,12 @@ PASSES = (
 
 
 def rewritten(graph: Graph) -> Graph:
-    """`graph` itself, if no pass applies."""
+    """`graph` itself, if no pass applies.
+
+    Merging duplicates lets the passes, and the masks of a linear run, see what is equal. Alone, it only
+    widens what a sweep has to carry.
+    """
+    result = merged = without_duplicates(graph)
     for rewrite in PASSES:
-        graph = rewrite(graph)
-    return graph
+        result = rewrite(result)
+    return graph if result is merged and not any(node.needs_ranges for node in graph) else result

@@ -93,6 +93,8 @@ def recheck(model: nn.Module, scope: Scope, certificate: Certificate) -> float:
     choices = certificate.metadata.get("head")
     if not isinstance(choices, dict):
         raise InvalidCertificate("the certificate is malformed: it needs the choices for the `head`")
+    if choices.get("declared") != certificate.metadata.get("declared"):
+        raise InvalidCertificate("the certificate is malformed: it must list what its head declares")
     own = {name: array for name, array in certificate.arrays.items() if not name.startswith(HEAD)}
     heads = {name.removeprefix(HEAD): array for name, array in certificate.arrays.items() if name not in own}
     of_core = methods.recheck(cores(model)[0], scope, Certificate(certificate.metadata, own))

@@ -9,7 +9,8 @@ from numerics.lipschitz_bounds import UnsupportedModel
 from numerics.lipschitz_bounds.capture.arithmetic_rules import RULES
 from numerics.lipschitz_bounds.capture.recording import capture
 from numerics.lipschitz_bounds.capture.replica import Replica
-from numerics.lipschitz_bounds.graph.activations import ACTIVATIONS, BY_OPERATION, SineOrCosine, smooth
+from numerics.lipschitz_bounds.core.intervals import Interval
+from numerics.lipschitz_bounds.graph.activations import ACTIVATIONS, BY_OPERATION, STEEP, SineOrCosine, smooth
 from numerics.lipschitz_bounds.graph.nodes import gates
 
 GRID = torch.linspace(-12, 12, 48_001, dtype=torch.float64)
@@ -37,6 +38,23 @@ def check_slopes(record, wrap):
 @pytest.mark.parametrize("record", ACTIVATIONS, ids=lambda record: record.operations[0])
 def test_slope_ranges_are_sound_and_tight(record, wrap):
     check_slopes(record, wrap)
+
+
+@pytest.mark.parametrize("record", ACTIVATIONS + STEEP, ids=lambda record: record.operations[0])
+def test_values_and_steep_slopes_are_enclosed(record, wrap):
+    for example in record.examples:
+        replica = Replica(wrap(example), (1,))
+        (gate,) = gates(capture(replica, torch.ones(1).double()))
+        values = replica(GRID[:, None])[:, 0]
+        anywhere = gate.activation.values(Interval.everything(1)).defined()
+        assert not ((values < anywhere.low) | (values > anywhere.high)).any()
+        for start, stop in INTERVALS:
+            own = values[start : stop + 1]
+            found = gate.activation.values(Interval(GRID[start], GRID[stop])).defined()
+            assert not ((own < found.low) | (own > found.high)).any()
+            slopes = Interval(*gate.activation.slopes(GRID[start], GRID[stop])).defined().widened(1e-9, 1e-9)
+            quotients = own.diff() / GRID[start : stop + 1].diff()
+            assert ((slopes.low <= quotients) & (quotients <= slopes.high)).all() or slopes.size.isinf()
 
 
 def test_a_record_that_lacks_a_turn_fails(wrap, monkeypatch):

@@ -217,7 +217,8 @@ def test_refusals_name_their_cause(kind, constants, attributes, error, cause):
 
 def test_an_open_shape_and_a_truncated_file(run):
     save("Relu", ["n", 1, "width"])
-    assert "1,?" in run("certify net.onnx", 2)
+    assert "all inputs of shape 1,?" in run("certify net.onnx --seconds 0")
+    assert "1,?" in run("certify net.onnx --input-shape 2,3", 2)
     Path("net.onnx").write_bytes(Path("net.onnx").read_bytes()[:30])
     assert "truncated" in run("certify net.onnx", 2)
 
