@@ -79,8 +79,8 @@ SCALES: dict[str, InversionScale] = {
         batch=512,
         rates=(0.01,),
         alphas=(0, 1e-3),
-        seeds=3,
-        seconds=15,
+        seeds=2,
+        seconds=10,
     ),
     Scale.PAPER: InversionScale(
         n=32,

@@ -40,13 +40,15 @@ _LONGEST_SIDE = 768
 _PORTRAIT = (slice(69, 165), slice(177, 273))
 """The face in the astronaut's test band."""
 _CENTRE = (..., slice(SRCNN.margin, -SRCNN.margin), slice(SRCNN.margin, -SRCNN.margin))
+_VARIANT = "WO, α = hw"
+"""It is not in the paper's table, and only the paper scale tries it."""
 _TYPICAL_BETAS = {
     "weight decay": 2e-6,
     "Parseval": 2e-3,
     "SRIP": 2e-5,
     "spectral": 2e-5,
     "WO": 1e-6,
-    "WO, α = hw": 1e-6,
+    _VARIANT: 1e-6,
     OURS: 2e-5,
 }
 _ORTHOGONAL = ("Parseval", "SRIP", "WO")
@@ -85,10 +87,10 @@ def _recipe(widths: tuple[int, int, int], **schedule: Any) -> Recipe:
 
 def scale_for(name: str, patch_count: int) -> SuperresolutionScale:
     """The paper's schedule is in epochs, so it depends on the number of training patches."""
+    betas = {method: beta for method, beta in _TYPICAL_BETAS.items() if method != _VARIANT}
     if name == Scale.QUICK:
         schedule = {"steps": 500, "halve_every": 100, "batch": 3, "bound_every": 16, "monitored": 32}
         recipe = _recipe(widths=(1, 32, 16), learning_rate=0.004, momentum=0.8, **schedule)
-        betas = {method: beta for method, beta in _TYPICAL_BETAS.items() if method != "WO, α = hw"}
         design = Design(recipe, grids(betas, ratios=(0.2, 5)), seconds=0.1)
         scarce = Design(replace(recipe, steps=200, halve_every=50), grids(betas, ratios=(25,)), seconds=0.1)
         return SuperresolutionScale(
@@ -96,11 +98,11 @@ def scale_for(name: str, patch_count: int) -> SuperresolutionScale:
         )
     if name == Scale.CPU:
         schedule = {"steps": 1200, "halve_every": 240, "batch": 4}
-        recipe = _recipe(widths=(1, 64, 32), learning_rate=0.003, momentum=0.9, **schedule)
-        design = Design(recipe, grids(_TYPICAL_BETAS, ratios=(0.2, 1)), seconds=0.3)
-        scarce = Design(recipe, grids(_TYPICAL_BETAS, ratios=(10, 50, 250)), seconds=0.3)
+        recipe = _recipe(widths=(1, 32, 16), learning_rate=0.003, momentum=0.9, **schedule)
+        design = Design(recipe, grids(betas, ratios=(0.2, 1)), seconds=0.3)
+        scarce = Design(recipe, grids(betas, ratios=(10, 50, 250)), seconds=0.3)
         return SuperresolutionScale(
-            channels=1, counts=(1600, 300, 600), pictures=14, design=design, few=16, scarce=scarce
+            channels=1, counts=(1600, 300, 600), pictures=14, design=design, few=10, scarce=scarce
         )
     counts = (50_000, 5000, 10_000)
     batch = 100
@@ -244,6 +246,7 @@ def _published(data: Path | None) -> SRCNN | None:
 
 def _setting(data: str, scale: SuperresolutionScale, task: Task) -> list[str]:
     _, first, second = scale.design.recipe.widths
+    variant = " The variant with α = hw aims at 1-Lipschitz layers." if _VARIANT in scale.design.grids else ""
     return [
         f"Data: {data} An example is a {PATCH} × {PATCH} patch of "
         f"{'luma' if scale.channels == 1 else 'RGB'}, at the paper's strides of {_STRIDES[0]} for training "
@@ -254,8 +257,8 @@ def _setting(data: str, scale: SuperresolutionScale, task: Task) -> list[str]:
         "mean squared error of a pixel in the central 21 × 21, on pixels of range 1. The paper defines its "
         "loss as an l2 norm, but the figures of its Table 2 fit its PSNRs only as mean squared errors.",
         f"Network: SRCNN 9-1-5 with {first} and {second} filters, trained for {scale.design.recipe}. The "
-        "paper trains on RGB for 15,000 epochs of SGD. It leaves α in (9) open: WO has α = 1, and the "
-        "variant with α = hw aims at 1-Lipschitz layers.",
+        "paper has 64 and 32, and trains on RGB for 15,000 epochs of SGD. It leaves α in (9) open: WO has "
+        f"α = 1.{variant}",
         findings.METHODS,
         findings.tuning(scale.design),
         f"The comparison is repeated on about {scale.few} of the training patches, few enough to overfit. "

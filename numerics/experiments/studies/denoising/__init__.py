@@ -59,7 +59,7 @@ SCALES: dict[str, DenoisingScale] = {
     Scale.CPU: DenoisingScale(
         side=5,
         counts=(10_000, 100, 1000),
-        steps=1500,
+        steps=1000,
         rates=(1e-3, 5e-3),
         seeds=3,
         seconds=8,

@@ -29,12 +29,12 @@ SCALES: dict[str, SparsityScale] = {
         sizes=(16, 64), pairs=10_000, validation=500, steps=1500, alphas=(2e-4, 1e-3, 5e-3), seeds=3
     ),
     Scale.CPU: SparsityScale(
-        sizes=(16, 32, 64),
+        sizes=(16, 64),
         pairs=30_000,
         validation=1000,
         steps=3000,
         alphas=(1e-4, 3e-4, 1e-3, 3e-3, 1e-2),
-        seeds=8,
+        seeds=6,
     ),
     Scale.PAPER: SparsityScale(
         sizes=(16, 32, 64, 128, 256, 1024),
