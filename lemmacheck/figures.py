@@ -95,6 +95,8 @@ def _plot(plot: Plot, legend: Sequence[str]) -> Figure:
             set_scale("log")
             axis.set_major_formatter(_PlainLog())
             axis.set_minor_formatter(_PlainLog(minor_thresholds=(1, 0.4)))
+    if not plot.log_x and all(isinstance(x, int) for series in plot.series for x in series.x):
+        axes.xaxis.set_major_locator(matplotlib.ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     axes.grid(alpha=0.25)
     # Left to find the labels itself, matplotlib passes over those that start with an underscore.
     columns = 2 if len(labels) <= 6 else 3

@@ -36,3 +36,8 @@ def test_a_label_keeps_its_colour_in_every_plot_of_a_family():
 
     assert len(set(colours(legend).values())) == 12
     assert colours(legend[:3:-2]).items() <= colours(legend).items()
+
+
+def test_an_axis_of_counts_has_whole_ticks():
+    ticks = draw(Plot("t", "x", "y", [Series("", [1, 2, 3], [1, 1, 1])])).axes[0].get_xticks()
+    assert all(tick % 1 == 0 for tick in ticks)
