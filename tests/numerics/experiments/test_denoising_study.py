@@ -54,6 +54,14 @@ def test_no_rate_is_claimed_without_a_certificate(upper):
     assert sections.details(results)[-1].blocks == ["None was tried."]
 
 
+def test_a_divergence_is_reported_and_its_curve_cut_off():
+    results = planted(1.2, moves=[1, 0.5])
+    results.deblurred[FREE]["moves"] = [1, 40, 1600, float("inf"), float("nan")]
+    text, plot = sections.conclusions(results).blocks
+    assert text.endswith("With the unconstrained denoiser the moves grow 1,000-fold in 2 steps.")
+    assert plot.series[1].y == [1, 40] and "at 0 of 1 seeds" in text
+
+
 def test_moves_above_the_proved_rate_are_reported(monkeypatch):
     monkeypatch.setattr(sections.Results, "is_proved", True)
     text = sections.conclusions(planted(0.5, moves=[1, 0.6, 1e-4])).blocks[0]

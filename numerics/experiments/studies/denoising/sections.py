@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ AIM = 1.0
 """The most dB that the constraint should cost."""
 _SETTLED = 1e-3
 """A move this long, relative to the first, is far below one grey level."""
+_DIVERGED = 1000
+"""A curve is drawn up to this many first moves, which is far beyond the range of any picture."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ def summary(results: Results) -> dict[str, Any]:
 
 
 def conclusions(results: Results) -> Section:
-    upper = max(each.values["upper"] for each in results.brackets if each.config.method == CONTRACTION)
+    uppers = [each.values["upper"] for each in results.brackets if each.config.method == CONTRACTION]
     cost = results.lead(FREE)
     deeper = results.lead(DEEP)
     tikhonov = results.deblurring_lead(TIKHONOV)
@@ -80,9 +83,10 @@ def conclusions(results: Results) -> Section:
     )
     found = [
         Takeaway(
-            f"The constrained denoiser is {'' if upper < 1 else 'not '}certified as a contraction: for every "
-            f"image size and at each seed, its Lipschitz constant is at most {rounded_up(upper, 3)}.",
-            upper < 1,
+            f"The constrained denoiser is certified as a contraction at {sum(each < 1 for each in uppers)} "
+            f"of {len(uppers)} seeds: for every image size, its Lipschitz constant is at most "
+            f"{rounded_up(max(uppers), 3)}.",
+            max(uppers) < 1,
         ),
         Takeaway(
             f"The contraction denoises {_beside(cost)} the same network without the constraint, and "
@@ -92,10 +96,14 @@ def conclusions(results: Results) -> Section:
         Takeaway(
             f"In deblurring, the contraction is {_beside(tikhonov)} Tikhonov, and "
             f"{_beside(results.deblurring_lead(best))} the better unconstrained denoiser.",
-            tikhonov.negative and not results.deblurring_lead(best).positive,
+            tikhonov.negative and results.deblurring_lead(best).mean <= 0,
         ),
         _convergence(results),
     ]
+    for method in (FREE, DEEP):
+        if (kept := len(_bounded(results, method))) < len(results.deblurred[method]["moves"]):
+            text = f"With the {method} denoiser the moves grow {_DIVERGED:,}-fold in {kept} steps."
+            found.append(Takeaway(text, positive=True))
     return conclusion(found, _moves(results))
 
 
@@ -124,10 +132,15 @@ def _settling(moves: np.ndarray) -> str:
     return f"more than {last}" if last == len(moves) - 1 else str(last + 1)
 
 
+def _bounded(results: Results, method: str) -> list[float]:
+    """The moves, until they diverge."""
+    return list(takewhile(lambda move: move < _DIVERGED, results.deblurred[method]["moves"]))
+
+
 def _moves(results: Results) -> Plot:
-    curves = {method: results.deblurred[method]["moves"] for method in results.runs}
+    curves = {method: _bounded(results, method) for method in results.runs}
     steps = np.arange(len(curves[CONTRACTION]))
-    series = [Series(method, steps.tolist(), moves) for method, moves in curves.items()]
+    series = [Series(method, range(len(moves)), moves) for method, moves in curves.items()]
     if results.is_proved:
         bound = (float(results.rate) ** steps).tolist()
         series.append(Series("proved for the contraction", steps.tolist(), bound, "dashed"))
