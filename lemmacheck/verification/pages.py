@@ -101,8 +101,12 @@ class Pages:
         self._page(folder / f"{name}.md", "claim", outcome=outcome, exhibits=shown, page=name, facts=facts)
 
     def _is_drawn(self, claim: Claim) -> bool:
-        """Of the papers' claims, those that carry a numbered result get a figure, and a step only a table."""
-        return not ledger.paper_of(claim) or any(claim.id == result.carrier for result in self.results)
+        """Of the papers' claims, only those that carry a numbered result get a cloud of cases.
+
+        Theirs are too few for one at quick effort.
+        """
+        carries = any(claim.id == result.carrier for result in self.results)
+        return not ledger.paper_of(claim) or (carries and self.run.effort == "full")
 
     def _page(self, path: Path, template: str, **context: Any) -> None:
         prefix = "" if template == "claim" else "claims/"

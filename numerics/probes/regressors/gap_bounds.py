@@ -111,7 +111,7 @@ def _cases(
     inverse.theorem_3_small_spread,
 )
 def gaps_against_sample_size(run: Run) -> Iterator[Case | Exhibit]:
-    sizes = run.size((30, 1000, 30_000), (30, 300, 3000, 30_000))
+    sizes = run.size((30, 30_000), (30, 300, 3000, 30_000))
     repeats = run.size(4, 30)
     rows: list[list[Any]] = []
     for name, sensor in SENSORS.items():

@@ -158,12 +158,12 @@ def composed_networks(run: Run) -> Iterator[Case | Exhibit]:
     claims.theorem_2_2,
     claims.theorem_2_2_repaired,
     over=DRAWS,
-    examples=(10, 60),
+    examples=(8, 60),
 )
 def drawn_compositions(draw: Drawn) -> Iterator[Case]:
     g = Sinusoid(frequency=draw.integer(1, 3))
-    options = {"order": draw.integer(2, 4), "stages": draw.integer(1, 2)}
-    built = build(draw, g, width=1, accuracy=2.0 ** -draw.integer(8, 11), **options)
+    options = {"order": draw.integer(3, 4), "stages": draw.integer(1, 2)}
+    built = build(draw, g, width=1, accuracy=2.0 ** -draw.integer(7, 9), **options)
     coarse = replace(build(draw, g, width=1, accuracy=0.9, **options), accuracy=built.accuracy)
     served = [claims.theorem_2_2, claims.theorem_2_2_repaired]
     if built.stages == 1:

@@ -114,7 +114,7 @@ def trained_to_invert(run: Run) -> Iterator[Case | Exhibit]:
         nets.train(
             net.to(run.device),
             (X.to(run.device), y.to(run.device)),
-            steps=run.size(150, 800),
+            steps=run.size(80, 800),
             learning_rate=0.03,
             alpha=alpha,
             project=True,

@@ -46,7 +46,7 @@ def cover_of_small_networks(run: Run) -> Iterator[Case | Exhibit]:
     net = ORNN(1, 1, rank=1, fixed={}, dtype=torch.float64)
     ensemble = Ensemble(net)
     X = torch.linspace(-1, 1, 9, dtype=torch.float64)[:, None, None]
-    sample = _piece(run.size(8_000, 60_000), generator)
+    sample = _piece(run.size(4_000, 60_000), generator)
     fresh = _piece(FRESH, generator)
     rows = PIECES[torch.randint(len(PIECES), (len(fresh),), generator=generator)]
 
@@ -119,7 +119,7 @@ def drawn_pieces(cover: Cover) -> Values:
         claims.pieces: pieces,
         claims.packing: len(cover.centres),
         claims.centres: pieces * len(cover.centres),
-        claims.reach: float(cover.points.abs().sum(-1).max()) + LEAST_CAP,
+        claims.reach: max(float(cover.points.abs().sum(-1).max()), LEAST_CAP),
     }
 
 

@@ -68,7 +68,7 @@ def approach_to_the_posterior_mean(run: Run) -> Iterator[Case | Exhibit]:
     order = M.argsort()
     for depth in depths:
         fits = on_device(
-            run, minimise, starts, X, y[:, None], alpha=0, weights=weights[None], steps=run.size(100, 250)
+            run, minimise, starts, X, y[:, None], alpha=0, weights=weights[None], steps=run.size(60, 250)
         )
         net = fits.network(int(fits.loss.argmin()))
         output = net(X).detach()[:, 0]

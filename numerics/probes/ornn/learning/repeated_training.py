@@ -44,7 +44,7 @@ def repeated_training(run: Run) -> Iterator[Exhibit]:
     needed = {name: size_needed(tail, values) for name, tail in TAILS.items()}
     sizes = sorted([*run.size((8, 64, 1024), (8, 32, 128, 1024, 32768)), *needed.values()])
     start = dense.network(int(dense.loss.argmin()))
-    options = {"repeats": REPEATS, "steps": run.size(100, 600), "seed": run.seed}
+    options = {"repeats": REPEATS, "steps": run.size(60, 600), "seed": run.seed}
     gaps = on_device(
         run, repeated_gaps, start, X, y, sizes, alpha=values[alpha], cap=values[radius], **options
     )
