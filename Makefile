@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 BENCHMARKS := mutants commands covering lipschitz_peers ornn_certificates ornn_speed regularisers
 
-.PHONY: proofs report test lowest triton lint benchmarks
+.PHONY: docs notebooks proofs report test lowest triton lint benchmarks
 
 proofs: $(INSTALLED)
 	$(BIN)/python -m theory.shipped
@@ -22,6 +22,12 @@ triton: $(INSTALLED)
 	test -d .venv/triton || $(BIN)/pip install --quiet --constraint constraints.txt --no-deps --target .venv/triton triton
 	PYTHONPATH=.venv/triton $(BIN)/python -c "import triton"
 	PYTHONPATH=.venv/triton $(BIN)/pytest -rs tests/nets/kernels/test_triton.py
+
+docs: $(INSTALLED)
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
+notebooks: $(INSTALLED)
+	$(BIN)/python .ci/manual/notebooks.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -83,5 +83,5 @@ def _claims(readings: list[tuple[Reading, Display]]) -> Iterator[Claim]:
             exists=reading.exists,
             title=echo.shown(reading.statement),
             text=" ".join([*([f"Read with {kinds}."] if kinds else []), *echo.remarks(reading)]),
-            source=f"line {place.line}" + (f", in {labels[0]}" if len(labels) == 1 else ""),
+            source=labels[0] if len(labels) == 1 else "",
         )
