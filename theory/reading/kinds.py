@@ -143,6 +143,9 @@ class Kinds:
         for node in self._nodes:
             if node.is_letter() and re.search("bm|vec", node.text[1:]):
                 self._demand(node)
+        for node in self._nodes:  # what is certain comes before what a product suggests
+            if node.op in (Op.CALL, Op.TRANSPOSE) and all(part.is_letter() for part in node.parts):
+                self._follow_use(node)
         known = None
         while known != self._arrays:
             known = dict(self._arrays)

@@ -125,6 +125,11 @@ def test_what_only_shapes_the_print_is_dropped(latex):
         (r"x > 1 \implies x^2 > x", [], "x² > x | x > 1 | x: real"),
         (r"x \ge e", [], "x ≥ e | x: real; e: Euler's number"),
         (r"d \ge e", ["d, e > 0"], "d ≥ e | d > 0 | e > 0 | d, e: real"),
+        (
+            r"xx^\top \succeq 0",
+            [],
+            "x·xᵀ is positive semidefinite | n: positive integer; x: vector of length n",
+        ),
         (r"(1-x)^T \le 1", [], "(1 − x)^T ≤ 1 | T, x: real"),
         (r"x^T A x \ge 0", [], "⟨x, A·x⟩ ≥ 0 | n: positive integer; A: n × n matrix; x: vector of length n"),
         (
