@@ -18,18 +18,26 @@ class Doubts:
     Attributes:
         applied: letters before a bracket, which may be functions; and each Δ before a letter.
         operators: the letters E, P and Γ, where they were read as operators.
+        raised: letters side by side in a superscript, which may be a label.
         unlimited: the indices of sums without limits.
         remarks: conventions that were followed, for the user to see.
     """
 
     applied: list[Node] = field(default_factory=list)
     operators: dict[str, Place] = field(default_factory=dict)
+    raised: list[Place] = field(default_factory=list)
     unlimited: list[Node] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
-    def settle(self, formulas: Sequence[Node]) -> None:
-        letters = [node for formula in formulas for node in formula.walk() if node.op == Op.LETTER]
-        self._require_factors(formulas)
+    def settle(self, formulas: Sequence[Node], *, is_printed: bool) -> None:
+        """In what `to_latex` printed, a letter before a bracket is a factor."""
+        letters = _letters(formulas)
+        if not is_printed:
+            self._require_factors(formulas)
+        for word in self.raised:
+            elsewhere = {letter.name for letter in letters if not _is_within(letter.place, self.raised)}
+            if not set(word.text) <= elsewhere:
+                raise label_or_power(word)
         self._require_known_lengths(letters)
         for letter in letters:
             if letter.name in self.operators:
@@ -37,7 +45,7 @@ class Doubts:
                     f"{letter.name} is an operator here, and a number elsewhere. Rename the number"
                 )
         for spellings in _LOOKALIKES:
-            if spellings <= {letter.text for letter in letters}:
+            if not is_printed and spellings <= {letter.text for letter in letters}:
                 last = next(letter for letter in reversed(letters) if letter.text in spellings)
                 raise last.place.refusal(
                     f"{' and '.join(sorted(spellings))} both occur, and may be one letter or two. Keep to one"
@@ -68,6 +76,14 @@ def function_or_factor(letter: Node) -> ValueError:
         f"{letter.name} can be a function here, or a factor. For a product, write \\cdot after it. "
         "For a function, name its value by a letter"
     )
+
+
+def label_or_power(word: Place) -> ValueError:
+    return word.refusal(r"this can be a label or an exponent. Lower a label, or write a product with \cdot")
+
+
+def _is_within(place: Place, others: list[Place]) -> bool:
+    return any(place.source is other.source and other.start <= place.start < other.end for other in others)
 
 
 def _family(letter: Node) -> tuple[str, bool]:

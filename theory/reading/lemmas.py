@@ -95,8 +95,7 @@ class Lemma:
         hypotheses = [part for _, part in self._hypotheses]
         for formula in (self.statement, *hypotheses):
             _require_clear_indices(formula)
-        if not self._is_printed:
-            self._doubts.settle([self.statement, *hypotheses])
+        self._doubts.settle([self.statement, *hypotheses], is_printed=self._is_printed)
         self._kinds = Kinds(self.statement, hypotheses, declared_only=self._is_printed)
         if table:
             tables.require_no_variable_e(self._kinds, statement)

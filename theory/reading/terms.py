@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from theory.reading.doubts import Doubts, function_or_factor
+from theory.reading.doubts import Doubts, function_or_factor, label_or_power
 from theory.reading.factors import Factor, factors_of, holds_a_relation, leaves, listed, lone_factor, spelling
 from theory.reading.nodes import Node, Op, call, joined, number, quotient
 from theory.reading.parsing import Branch, Part
@@ -324,6 +324,8 @@ class Terms:
         if isinstance(mark, Token) and mark.text in ("*", "'", "''"):
             text += "^*" if mark.text == "*" else "prime" * len(mark.text)
             factor = factor.without("^")
+        if isinstance(mark, Branch) and token.text not in ("e", "euler"):
+            self._doubt_a_raised_word(mark)
         below = factor.script("_")
         if any(isinstance(part, Token) and part.text in ("+", "-") for part in (mark, below)):
             raise factor.place.refusal(
@@ -336,6 +338,15 @@ class Terms:
         place = token.place.to(below.place) if below else token.place
         letter = Node(Op.LETTER, place, tuple(subscripts), text, spelling(below) if below else "")
         return self._scripted(letter, factor.without("_"))
+
+    def _doubt_a_raised_word(self, exponent: Branch) -> None:
+        tokens = list(leaves(exponent))
+        if not all(token.terminal == Terminal.LETTER for token in tokens):
+            return
+        if any(_is_a_word(Factor(token, token.place)) for token in tokens):
+            raise label_or_power(exponent.place)
+        if len(tokens) > 1 and exponent.place.text.isascii() and exponent.place.text.isalpha():
+            self.doubts.raised.append(exponent.place)
 
     def _scripted(self, node: Node, factor: Factor) -> Node:
         factor.script("^")  # refuses a second one

@@ -33,7 +33,7 @@ TERMS = {
     a / b / c: ["a/b/c", "a/(bc)", r"\frac{a/b}{c}", "a/{bc}"],
     -(x**2): ["-x^2", "-x²", "0-{x}^{2}", "-(-x)^2", r"x \cdot -x", "-𝑥²"],
     x**2 * a: ["x^2a", "ax^2", r"{x}^2\alpha"],
-    a ** (b**c): ["a^{b^c}"],
+    a ** (b**c): ["a^{b^c}", "a^{bc} a^{b^c - bc}"],
     (a**b) ** c: ["{a^b}^c", "(a^b)^c"],
     math.exp(-x * x / 2): [r"e^{-x^2/2}", r"\exp\left\{-\frac{x^2}2\right\}", r"\mathrm e^{-\frac12x^2}"],
     math.log(b) ** 2: [

@@ -29,6 +29,8 @@ x^-1 < 1 # only -
 \sqrt 12 < 4 # only 1
 a^b^c < 1 # second ^
 x^{(k)} < 1 # power or a label
+L^{em} < L # a label or an exponent
+x^{\mathrm{opt}} < x # a label or an exponent
 {a+b}^2 < 1 # braces are not printed
 2{a+b} < 1 # braces are not printed
 \log{x+1} < x # braces are not printed
