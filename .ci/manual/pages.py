@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DOCS = ROOT / "docs"
 PACKAGES = ("theory", "nets", "numerics", "lemmacheck.testing")
 _LINK = re.compile(r"(?<=\]\()(?!\w+:)[\w./-]+(?=[#)])")
+_CODE = re.compile(r"`[^`]*`")
 _UNSEARCHED = "---\nsearch: {exclude: true}\n---\n"
 
 
@@ -37,7 +38,7 @@ def on_files(files: Files, config: Any) -> None:
             files.append(File.generated(config, address, abs_src_path=str(path), inclusion=inclusion))
             continue
         text = _notebook(path) if path.suffix == ".ipynb" else path.read_text(encoding="utf-8")
-        text, targets = _relinked(text, path)
+        text, targets = _relinked(_from_github(text), path)
         waiting += [target for target in targets if target not in waiting]
         header = "" if path.is_relative_to(DOCS) else _UNSEARCHED
         files.append(File.generated(config, address, content=header + text, inclusion=inclusion))
@@ -56,6 +57,17 @@ def _address(path: Path) -> str:
     return (
         path.relative_to(DOCS) if path.is_relative_to(DOCS) else "repository" / path.relative_to(ROOT)
     ).as_posix()
+
+
+def _from_github(text: str) -> str:
+    """Python-Markdown nests lists by four spaces, and leaves a bar in a table's code as it is."""
+    text = text.replace("<details>", "<details markdown>")
+    text = re.sub(r"^((?:  )+)(?=- )", r"\1\1", text, flags=re.MULTILINE)
+    return re.sub(r"^\|.*", lambda row: _CODE.sub(_with_plain_bars, row[0]), text, flags=re.MULTILINE)
+
+
+def _with_plain_bars(code: re.Match[str]) -> str:
+    return code[0].replace(r"\|", "|")
 
 
 def _relinked(text: str, page: Path) -> tuple[str, list[Path]]:
