@@ -1,14 +1,13 @@
 """Takes the side conditions out of trusted files, one at a time, and lists those that no test misses.
 
-python benchmarks/side_conditions.py GROUP [--only PART-OF-A-PATH]
+python benchmarks/side_conditions.py GROUP [--only PATTERN-IN-A-PATH]
 
 side_conditions.toml gives each group's files, the tests that guard them, and why a survivor is harmless. A
-run replaces its group's section of results/side_conditions.md; with --only it just prints. It needs fork.
+run replaces the rows of its files in results/side_conditions.md. It needs fork.
 """
 
 import argparse
 import ast
-import copy
 import importlib.util
 import multiprocessing
 import os
@@ -17,9 +16,11 @@ import shutil
 import sys
 import tempfile
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
+from guard_mutants import Guards, InPlace, changed
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE / "results" / "side_conditions.md"
@@ -28,18 +29,13 @@ INTRODUCTION = """# Side conditions
 `python benchmarks/side_conditions.py GROUP` changes the trusted files in one place at a time, and runs the
 tests that guard each. It deletes a guard, drops one of several conditions, drops a term that holds a
 margin, zeroes a margin, flips a comparison, and swaps the directions of rounding and of extremes.
+In the checker it also drops a premise of a law, a side proof of a rule, and a condition of a domain.
 A mutant is caught if a test fails or hangs. The reasons why a survivor is harmless are model-labelled.
 """
 PAIRS = "min max,minimum maximum,amin amax,fmin fmax,clamp_min clamp_max,floor ceil,ROUND_FLOOR ROUND_CEILING"
 OPPOSITES = {a: b for pair in PAIRS.split(",") for a, b in (pair.split(), pair.split()[::-1])}
 FLIPPED = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE, ast.GtE: ast.LtE}
 UNEXPLAINED = "**not explained**"
-
-
-def changed(node, **fields):
-    twin = copy.copy(node)
-    vars(twin).update(fields)
-    return twin
 
 
 def replacements(node, margins):
@@ -103,20 +99,28 @@ class Margins:
         return False
 
 
-def mutants(source, margins):
+def mutants(source, group):
     """(description, the whole source with one change), for the bodies of all functions."""
     tree = ast.parse(source)
-    methods = [node for top in tree.body if isinstance(top, ast.ClassDef) for node in top.body]
-    for function in [node for node in tree.body + methods if isinstance(node, ast.FunctionDef)]:
+    methods = {node: top.name for top in tree.body if isinstance(top, ast.ClassDef) for node in top.body}
+    for function in [node for node in [*tree.body, *methods] if isinstance(node, ast.FunctionDef)]:
+        change = (
+            Guards(group, function) if "guards" in group else partial(replacements, margins=Margins(group))
+        )
+        name = (
+            f"{methods[function]}.{function.name}"
+            if function in methods and "guards" in group
+            else function.name
+        )
         for parent in outside_messages(function):
             for field, held in ast.iter_fields(parent):
                 is_list = isinstance(held, list)
                 for k, node in enumerate(held if is_list else [held]):
-                    for new in replacements(node, margins):
+                    for new in change(node):
                         setattr(parent, field, [*held[:k], new, *held[k + 1 :]] if is_list else new)
                         mutated = ast.unparse(tree)
                         setattr(parent, field, held)
-                        yield f"{function.name}: {first_line(node)} → {first_line(new)}", mutated
+                        yield f"{name}: {first_line(node)} → {first_line(new)}", mutated
 
 
 def outside_messages(node):
@@ -178,7 +182,7 @@ def survivors(root, name, entry, group):
     if not passes(root, entry["tests"], recent, group["seconds"]):
         raise SystemExit(f"the tests of {name} do not pass as it stands: {recent}")
     found = []
-    changes = list(mutants(source, Margins(group)))
+    changes = list(mutants(source, group))
     for description, mutated in changes:
         # Python trusts cached bytecode while a file keeps its size and its second.
         Path(importlib.util.cache_from_source(path)).unlink(missing_ok=True)
@@ -190,21 +194,50 @@ def survivors(root, name, entry, group):
     return len(changes), found
 
 
-def section(title, counts, rows):
-    total, left = (sum(column) for column in zip(*counts.values(), strict=True))
-    lines = [f"## {title}\n", f"{total - left} of {total} mutants are caught.\n"]
+def survivors_in_place(root, names, group):
+    """The same for several files, in one session of pytest: the checker's import outlasts its tests."""
+    changes = {name: list(mutants((root / name).read_text(encoding="utf-8"), group)) for name in names}
+    tests = sorted({test for name in names for test in group["files"][name]["tests"]})
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    options = [f"--confcutdir={group['top']}", *dict.fromkeys(test.partition("::")[0] for test in tests)]
+    plugin = InPlace(root, changes, group, sender)
+    child = multiprocessing.get_context("fork").Process(target=run_tests, args=(root, options, plugin))
+    child.start()
+    sender.close()
+    for name in names:
+        found = receiver.recv()
+        if found is None:
+            child.join()
+            raise SystemExit(f"the tests of {name} do not pass as it stands")
+        yield len(changes[name]), found
+    child.join()
+
+
+def section(title, results):
+    """`results` holds, for each file, its number of mutants and a row for each survivor."""
+    total = sum(count for count, _ in results.values())
+    rows = [row for _, alive in results.values() for row in alive]
+    lines = [f"## {title}\n", f"{total - len(rows)} of {total} mutants are caught.\n"]
     lines += ["| file | mutants | survivors |", "|---|--:|--:|"]
-    lines += [f"| `{name}` | {count} | {alive} |" for name, (count, alive) in counts.items()]
+    lines += [f"| `{name}` | {count} | {len(alive)} |" for name, (count, alive) in results.items()]
     if rows:
-        lines += ["\n| file | survivor | why it is harmless |", "|---|---|---|"]
-        lines += ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
+        lines += ["\n| file | survivor | why it is harmless |", "|---|---|---|", *rows]
     return "\n".join(lines) + "\n"
 
 
-def publish(title, text):
+def results_in(text):
+    """The reverse of `section`."""
+    rows = iter(re.findall(r"(?m)^\| `[^`]+` \| `.*", text))
+    counts = re.findall(r"(?m)^\| `([^`]+)` \| (\d+) \| (\d+) \|", text)
+    return {name: (int(count), [next(rows) for _ in range(int(alive))]) for name, count, alive in counts}
+
+
+def publish(title, names, new):
+    """Of the group's files `names`, those that are not in `new` keep their rows."""
     old = PAGE.read_text(encoding="utf-8") if PAGE.exists() else ""
     sections = {part.partition("\n")[0]: part.strip() + "\n" for part in re.split(r"(?m)^(?=## )", old)[1:]}
-    sections[f"## {title}"] = text
+    results = results_in(sections.get(f"## {title}", "")) | new
+    sections[f"## {title}"] = section(title, {name: results[name] for name in names if name in results})
     importlib.import_module("numerics.files").write_atomically(
         PAGE, "\n".join([INTRODUCTION, *sections.values()])
     )
@@ -220,26 +253,26 @@ def main():
     for library in group["libraries"]:
         importlib.import_module(library)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    counts = {}
-    rows = []
+    table = {}
     with tempfile.TemporaryDirectory() as folder:
         root = Path(
             shutil.copytree(HERE.parent, Path(folder, "copy"), ignore=shutil.ignore_patterns(".*", "reports"))
         )
-        for name in [name for name in group["files"] if options.only in name]:
+        names = [name for name in group["files"] if re.search(options.only, name)]
+        results = (survivors(root, name, group["files"][name], group) for name in names)
+        if "guards" in group:
+            results = survivors_in_place(root, names, group)
+        for name, (count, found) in zip(names, results, strict=True):
             entry = group["files"][name]
-            count, found = survivors(root, name, entry, group)
-            counts[name] = count, len(found)
+            table[name] = count, []
             print(f"{name}: {len(found)} of {count} survive", flush=True)
             for description in found:
                 reasons = [why for part, why in entry.get("harmless", {}).items() if part in description]
-                rows.append(
-                    [f"`{Path(name).name}`", f"`{description}`", reasons[0] if reasons else UNEXPLAINED]
-                )
+                cells = [f"`{Path(name).name}`", f"`{description}`", reasons[0] if reasons else UNEXPLAINED]
+                table[name][1].append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
                 print("  ", "harmless:" if reasons else "UNEXPLAINED:", description, flush=True)
-    if not options.only:
-        publish(options.group, section(options.group, counts, rows))
-    raise SystemExit(any(row[-1] == UNEXPLAINED for row in rows))
+    publish(options.group, group["files"], table)
+    raise SystemExit(any(UNEXPLAINED in row for _, rows in table.values() for row in rows))
 
 
 if __name__ == "__main__":

@@ -326,6 +326,7 @@ def overstepped_indices(formula: sympy.Basic) -> list[str]:
             special |= index.is_integer is is_integral
             flipped = -1 if index.is_nonpositive else 1
             signed = index.is_nonnegative or index.is_nonpositive
+            special |= index.is_zero is False and not signed
             if special or (signed and any((flipped * end).is_extended_negative for end in ends)):
                 raise Unsupported(
                     f"{index} runs over values that its assumptions exclude, and sympy simplifies with those "
