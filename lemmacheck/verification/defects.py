@@ -95,8 +95,9 @@ def among(outcomes: Mapping[str, Outcome]) -> Defects:
             for name in names[1:]:
                 groups[names[0]] += groups.pop(name)
 
-    def rank(name: str) -> tuple[bool, bool, int]:
-        return name not in lead, not findings[name].major, list(Fault).index(findings[name].fault)
+    def rank(name: str) -> tuple[int, bool, int]:
+        place = lead.index(name) if name in lead else len(lead)
+        return place, not findings[name].major, list(Fault).index(findings[name].fault)
 
     found = {
         name: Defect(tuple(refuted[entry] for entry in groups[name]), findings[name])
