@@ -154,7 +154,7 @@ NUMBERED = (
             rf"{_F})\exp(4\mathcal{{L}}_{{r,0}}/\alpha)\right) "
             r"\quad (207), \qquad C_2 = 4nLc_0^L\exp(3\mathcal{L}_{r,0}/\alpha) \quad (208)",
         ),
-        change="A new proof for the printed constants, or the constants of the repair.",
+        change="A new proof, since the printed one has gaps.",
         parts=("ii",),
         variants=("repaired", "finite-class", "nearest-centre"),
     ),
@@ -164,7 +164,7 @@ NUMBERED = (
         printed=(
             rf"\mathbb{{P}}[\mathcal{{G}}_{{opt}}(\mathbf{{S}}) \leq 6\delta] \geq 1 - 2{_TAIL} \quad (231)",
         ),
-        change="A new proof for the printed constants, or the constants of the repair.",
+        change="A new proof, since the printed one has gaps.",
         parts=("ii",),
         variants=("repaired", "finite-class"),
     ),
