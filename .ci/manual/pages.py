@@ -103,7 +103,9 @@ def _output(output: Any) -> str:
     if "text/latex" in data:
         return f"```math\n{data['text/latex'].strip('$')}\n```"
     if "text/markdown" in data:
-        return re.sub("^#", "###", data["text/markdown"], flags=re.MULTILINE)
+        # The files that it links to were not kept.
+        unlinked = re.sub(r"!?\[([^\]]*)\]\((?!\w+:)[^)]*\)", r"\1", data["text/markdown"])
+        return re.sub("^#", "###", unlinked, flags=re.MULTILINE)
     return f"```text\n{data['text/plain'].rstrip()}\n```"
 
 
