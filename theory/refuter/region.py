@@ -30,6 +30,8 @@ _ON_THE_COMMON_SCALE = 0.7
 _ON_THE_DIAGONAL = 0.15
 """Many inequalities are tightest where all variables are equal."""
 _COUNTED_VALUES = 150
+_SPARE = 10
+"""That many times as many integers are tried as are needed."""
 _REPAIRS = 4
 
 
@@ -79,20 +81,20 @@ class Region:
 
     def simple_points(self, count: int) -> Iterator[Point]:
         """Points with small coordinates, the simplest first."""
-        choices = [self._simple_values(variable) for variable in self.variables]
-        width = max(2, round(count ** (1 / max(1, len(choices)))))
-        grid = islice(product(*(values[:width] for values in choices)), count)
+        width = max(2, round(count ** (1 / max(1, len(self.variables)))))
+        grid = islice(product(*(self._simple_values(variable, width) for variable in self.variables)), count)
         for values in sorted(grid, key=lambda values: sum(map(numbers.complexity, values))):
             yield self.repaired(dict(zip(self.variables, values, strict=True)))
 
-    def _simple_values(self, variable: Variable) -> list[fmpq]:
+    def _simple_values(self, variable: Variable, count: int) -> list[fmpq]:
         low, high = self._ends(variable)
         ends = [end for end in (low, high) if end is not None]
-        counted = [fmpq((low or ZERO).floor() + step) for step in range(_COUNTED_VALUES)]
+        counted = [fmpq((low or ZERO).floor() + step) for step in range(min(_COUNTED_VALUES, _SPARE * count))]
         values = [self.rounded(variable, value) for value in (*numbers.SIMPLE, *ends, *counted)]
         values += [sum(ends, ZERO) / 2, *(end - 1 for end in ends)]
         own = all_of(*(part for part in conjuncts(self.condition) if variables_in(part) == {variable}))
-        return [value for value in dict.fromkeys(values) if evaluator({variable: value}).truth(own)] or values
+        allowed = (value for value in dict.fromkeys(values) if evaluator({variable: value}).truth(own))
+        return list(islice(allowed, count)) or values[:count]
 
     def random_point(self) -> Point:
         spread = self._generator.choice(_SPREADS)

@@ -41,6 +41,8 @@ from theory.prover.triggers import instances
 
 _MOST_TOTALS = 6
 _HIGHEST_HOLDER = 4
+_COST_OF_A_GUESS = 10_000
+"""What it takes to sample one, in z3's resource units."""
 Parts = tuple[tuple[Term, Term], ...]
 
 
@@ -270,8 +272,9 @@ class Termwise:
 
     def _take(self, shape: Step, *, hard: bool = False) -> bool:
         """Prove the one branch of `shape`, and keep the step. False if that fails."""
-        if (shape.name, shape.arguments) in self._tried:
+        if (shape.name, shape.arguments) in self._tried or self._task.budget.spent:
             return False
+        self._task.budget.total -= _COST_OF_A_GUESS
         self._tried.add((shape.name, shape.arguments))
         gives, _, (branch,), _ = shape.inference
         if gives == TRUE:
