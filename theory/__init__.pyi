@@ -8,6 +8,7 @@ from .claim import Example as Example
 from .claim import Fault as Fault
 from .claim import Finding as Finding
 from .claim import Induction as Induction
+from .coq.export import to_coq as to_coq
 from .kernel.steps import InvalidProof as InvalidProof
 from .ledger import paper_claims as paper_claims
 from .norms import frobenius as frobenius
