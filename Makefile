@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-BENCHMARKS := mutants commands covering lipschitz_peers ornn_certificates ornn_speed regularisers
+BENCHMARKS := mutants commands coq_exports covering lipschitz_peers ornn_certificates ornn_speed regularisers
 
-.PHONY: docs notebooks proofs report test lowest triton lint benchmarks
+.PHONY: docs notebooks proofs report test lowest triton coq lint benchmarks
 
 proofs: $(INSTALLED)
 	$(BIN)/python -m theory.shipped
@@ -12,7 +12,7 @@ report: $(INSTALLED)
 	$(BIN)/lemmacheck verify --effort full --jobs 2 --out reports
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/theory/coq/compiled
 
 lowest: $(INSTALLED)
 	$(BIN)/python .ci/lowest.py
@@ -28,6 +28,10 @@ docs: $(INSTALLED)
 
 notebooks: $(INSTALLED)
 	$(BIN)/python .ci/manual/notebooks.py
+
+# Compiles exported proofs. Without Coq the tests skip, and say so.
+coq: $(INSTALLED)
+	$(BIN)/pytest -rs -n 2 tests/theory/coq/compiled
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

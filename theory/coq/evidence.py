@@ -61,6 +61,8 @@ def positive(scope: Scope, term: Term) -> str:
     """The proof of 0 < term."""
     if Compare(term, ">") in scope.known:
         return scope.known[Compare(term, ">")]
+    if term.is_Integer and term > 0:
+        return use("literal_pos", scope.code(term))
     if term.is_Rational and term > 0:
         return by("algebra", scope.proposition(Compare(term, ">")))
     if term.is_Add:
@@ -82,8 +84,8 @@ def nonnegative(scope: Scope, term: Term) -> str:
     """The proof of 0 <= term."""
     if Compare(term, ">=") in scope.known:
         return scope.known[Compare(term, ">=")]
-    if term.is_Rational and term >= 0:
-        return by("algebra", scope.proposition(Compare(term, ">=")))
+    if term == 0:
+        return "(Rle_refl 0)"
     if term.is_Add:
         return folded("add_nonneg", [nonnegative(scope, part) for part in term.args])
     if term.is_Pow and term.exp % 2 == 0:
@@ -100,7 +102,7 @@ def nonnegative(scope: Scope, term: Term) -> str:
     if isinstance(term, Power) and evidently_integer(term.args[1] / 2):
         half = whole(scope, term.args[1] / 2)
         return use("even_power_nonneg", *map(scope.code, term.args), half, by("algebra"))
-    if term.is_Symbol or isinstance(term, Exp | Log | Factorial | Pi):
+    if term.is_Symbol or term.is_Rational or isinstance(term, Exp | Log | Factorial | Pi):
         return use("weakly", positive(scope, term))
     return _inherited(scope, term, strictly=False)
 

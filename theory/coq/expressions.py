@@ -134,6 +134,10 @@ def body_of(whole: Accumulation, values: Values) -> Body:
     return lambda scope, index: restated(scope, whole.body, {**values, whole.index: index})
 
 
+def _body(term: Term, index: sympy.Symbol) -> Body:
+    return lambda scope, at: restated(scope, term, {index: at})
+
+
 def total(
     scope: Scope, kind: Any, index: sympy.Symbol, first: Expression, last: Expression, body: Body
 ) -> Expression:
@@ -160,8 +164,11 @@ def total(
     if kind.simplified(each.term, over, index) is None:
         stored = body_of(term, {})(inner, plain(inner, index))
         return rewritten(scope, code, term, f"exact {same_as(stored)}")
-    listed, proof = _written_out(scope, kind, summand, over, body)
-    return rewritten(scope, code, term, _through(listed, use("eq_trans", same_as(each), proof)))
+    simple = plain(inner, each.term)
+    listed, proof = _written_out(
+        scope, kind, syntax.function(name, simple.code), over, _body(each.term, index)
+    )
+    return rewritten(scope, code, term, _through(listed, use("eq_trans", same_as(simple), proof)))
 
 
 def _written_out(
@@ -198,7 +205,10 @@ def _simplified(scope: Scope, kind: Any, arguments: list[Term], result: Term) ->
     if kind in (Factorial, Harmonic):
         return _simplified_count(scope, kind, first)
     if kind is Abs:
-        facts = [evidence.nonnegative(scope, result), use("Rabs_pos", *codes), use("abs_is_attained", *codes)]
+        facts = [
+            use(lemma, scope.code(x)) for lemma in ("Rabs_pos", "abs_is_attained") for x in (first, -first)
+        ]
+        facts.append(evidence.nonnegative(scope, result))
     elif issubclass(kind, Extreme):
         facts = [
             proof for fact in ("beyond", "attained") for proof in evidence.extreme_facts(fact, kind, codes)

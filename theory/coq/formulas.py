@@ -161,9 +161,10 @@ def quantified(
 ) -> Formula:
     """`body` at every integer `index` between `ends`.
 
-    With `by_steps` it is taken to be true if that is evident at the first index plus a natural number.
+    With `by_steps` it is true if that is evident at the first index plus a natural number. In an endless
+    range, it may also be known there. That is how the kernel reads the terms of a sum and of a series.
     """
-    over = (From if len(ends) == 1 else Integers)(*(end.term for end in ends))
+    over = _range(ends)
     inner = scope.inside()
     name = inner.bind(index)
     label = inner.label()
@@ -196,7 +197,7 @@ def throughout(
     """Each of `conditions` at every `index` between `ends`: where the terms of a sum exist."""
     inner = scope.inside()
     inner.bind(index)
-    evidence.admit(inner, index, Integers(*(end.term for end in ends)), "_")
+    evidence.admit(inner, index, _range(ends), "_")
 
     def only(place: int) -> Callable[[Scope, Expression], Formula]:
         return lambda where, at: conditions(where, at)[place]
@@ -205,9 +206,14 @@ def throughout(
         yield quantified(scope, index, ends, only(place), by_steps=True)
 
 
+def _range(ends: Sequence[Expression]) -> From:
+    return (From if len(ends) == 1 else Integers)(*(end.term for end in ends))
+
+
 def _learnt_by_steps(scope: Scope, index: sympy.Symbol, over: From, condition: Condition) -> bool:
     steps = sympy.Dummy("s", integer=True, nonnegative=True)
-    if logic.substitute(condition, {index: over.first + steps}) != TRUE:
+    left = conjuncts(logic.substitute(condition, {index: over.first + steps}))
+    if left and (isinstance(over, Integers) or not scope.known.keys() >= set(left)):
         return False
     inner = scope.inside()
     name = inner.bind(steps)

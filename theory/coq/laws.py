@@ -22,6 +22,7 @@ from theory.coq.formulas import (
     instantiated,
     is_integer,
 )
+from theory.coq.graph import on_graph
 from theory.coq.scope import NAMES, Scope, assembled, congruent
 from theory.coq.syntax import by, given, use
 from theory.language import calculus, logic
@@ -29,7 +30,7 @@ from theory.language.facts import LAWS
 from theory.language.formulas import Unsupported
 from theory.language.functions.algebraic import Reciprocal, Root
 from theory.language.functions.counting import Binomial
-from theory.language.functions.exponential import Exp, Log, Power, graph_point
+from theory.language.functions.exponential import Exp, Power, graph_point
 from theory.language.functions.piecewise import Extreme
 from theory.language.functions.record import Function
 from theory.language.functions.trigonometric import Wave
@@ -52,8 +53,14 @@ _ON_THE_GRAPH = (
 _BITS_NEAR_A_LINE = 120
 
 
+def is_exported(name: str) -> bool:
+    return name in _SPECIAL or not {name, f"{name}_sin"}.isdisjoint(library.entries())
+
+
 def sources(scope: Scope, name: str, arguments: tuple[Any, ...]) -> list[Source]:
     """Proved formulas from which the law `name` follows at `arguments`."""
+    if not is_exported(name):
+        raise Unsupported(f"its proof cites a law that the export lacks: {LAWS[name].words or name}")
     if name in _SPECIAL:
         return _SPECIAL[name](scope, *arguments)
     if name in _ON_THE_GRAPH:
@@ -74,8 +81,6 @@ def _from_library(scope: Scope, name: str, arguments: tuple[Any, ...]) -> Source
     law = LAWS[name]
     first = arguments[0]
     lemma = f"{name}_{NAMES[type(first)]}" if law.takes[0] is Wave else name
-    if lemma not in library.entries():
-        raise Unsupported(f"its proof cites a law that the export lacks: {law.words or name}")
     values: dict[Term, Expression] = {}
 
     def symbol_for(term: Term) -> sympy.Symbol:
@@ -116,7 +121,7 @@ def _on_the_graph(scope: Scope, name: str, arguments: tuple[Any, ...]) -> list[S
         by(given([numbers.confirmed(scope, fact), "exp_0"], "algebra"))
         for fact in _computed_premises(name, constants)
     ]
-    lemma = use(name, *map(scope.code, constants), *premises, *(_graph(inner, term) for term in terms))
+    lemma = use(name, *map(scope.code, constants), *premises, *(on_graph(inner, term) for term in terms))
     general = instantiated(scope, law(*map(Exp, exponents), *constants).condition(), values)
     guard = Formula(scope.proposition(exists), exists)
     return [
@@ -133,37 +138,6 @@ def _computed_premises(name: str, constants: tuple[sympy.Rational, ...]) -> list
         left, right, start, end = constants
         return [Compare(right, ">", left), Compare(start, ">=", Exp(left)), Compare(end, ">=", Exp(right))]
     return []
-
-
-def _graph(scope: Scope, term: Term) -> str:
-    """The proof that the value of the point for `term` is exp of its exponent."""
-    if isinstance(term, Log):
-        return use("graph_self", evidence.positive(scope, term.args[0]))
-    proofs = []
-    logarithms = []
-    for factor, power in factors_of(term):
-        proof, logarithm = _graph_of_factor(scope, factor)
-        proofs.append(proof if power == 1 else use("graph_pow", power, power, by("simpl; algebra"), proof))
-        logarithms.append(logarithm)
-    exponent = scope.code(graph_point(term).exponent)
-    return use(
-        "graph_at", exponent, evidence.folded("graph_mul", proofs), by(expressions.settled(*logarithms))
-    )
-
-
-def _graph_of_factor(scope: Scope, factor: Term) -> tuple[str, Expression]:
-    if isinstance(factor, Reciprocal):
-        proof, logarithm = _graph_of_factor(scope, factor.args[0])
-        return use("graph_inv", proof), logarithm
-    base = factor.args[0] if isinstance(factor, Root | Power) else factor
-    positive = evidence.positive(scope, base)
-    if isinstance(factor, Root):
-        proof = use("graph_root", factor.args[1], factor.args[1], by("simpl; algebra"), positive)
-    elif isinstance(factor, Power):
-        proof = use("graph_power", scope.code(factor.args[1]), positive)
-    else:
-        proof = use("graph_self", positive)
-    return proof, built(scope, Log, plain(scope, base))
 
 
 @_special

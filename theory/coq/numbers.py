@@ -3,25 +3,23 @@
 import sympy
 from flint import fmpq
 
-from theory.coq import evidence
+from theory.coq import evidence, ties
 from theory.coq.expressions import Expression, rewriting, rewritten
 from theory.coq.scope import Scope
-from theory.coq.syntax import by, given, use
+from theory.coq.syntax import by, given
 from theory.language import arithmetic
 from theory.language.formulas import Unsupported
 from theory.language.functions.counting import Binomial, Factorial, Harmonic
-from theory.language.functions.exponential import Log
 from theory.language.functions.piecewise import Choice
 from theory.language.functions.rounding import Floor
 from theory.language.functions.trigonometric import Asin
 from theory.language.logic import Compare, parts_in
-from theory.language.terms import Binder, Term, expanded, parts_of
+from theory.language.terms import Binder
 from theory.reals.evaluation import Evaluator, decide
 from theory.reals.ties import as_term
 
 _PRECISIONS = (40, 160, 640)
 """The bits at which Arb is asked to decide a fact. Coq's enclosures are wider, so it gets twice as many."""
-_LARGEST_PRIME = 1000
 
 
 def confirmed(scope: Scope, fact: Compare) -> str:
@@ -36,10 +34,7 @@ def confirmed(scope: Scope, fact: Compare) -> str:
             return by(
                 given([by(_numerically(scope, strict), scope.proposition(strict))], "algebra"), statement
             )
-    logarithms = [_by_primes(scope, part) for part in parts_of(fact.gap) if _is_rational_log(part)]
-    if expanded(fact.gap.xreplace({log: value.term for log, value in logarithms})) != 0:
-        raise Unsupported("its proof needs two numbers to be exactly equal, which intervals cannot show")
-    return by("; ".join([*rewriting(*(value for _, value in logarithms)), "algebra"]), statement)
+    return by(given([ties.vanishing(scope, fact.gap, confirmed)], "algebra"), statement)
 
 
 def require_computable(parts: tuple[sympy.Basic, ...]) -> None:
@@ -81,20 +76,3 @@ def _floor(scope: Scope, value: Floor) -> Expression:
         confirmed(scope, Compare(below + 1, ">", argument)),
     ]
     return rewritten(scope, scope.code(value), below, f"apply floor_between; {given(bounds, 'algebra')}")
-
-
-def _is_rational_log(term: Term) -> bool:
-    return isinstance(term, Log) and bool(term.args[0].is_Rational and term.args[0] > 0)
-
-
-def _by_primes(scope: Scope, logarithm: Log) -> tuple[Log, Expression]:
-    """The logarithm of a fraction, as a combination of the logarithms of its prime factors."""
-    factors = sympy.factorrat(logarithm.args[0], limit=_LARGEST_PRIME)
-    proofs = []
-    for prime, count in factors.items():
-        point = use("graph_self", evidence.positive(scope, sympy.Integer(prime)))
-        power = use("graph_pow", abs(count), abs(count), by("simpl; algebra"), point)
-        proofs.append(power if count > 0 else use("graph_inv", power))
-    proof = use("graph_log", scope.code(logarithm.args[0]), evidence.folded("graph_mul", proofs), by("field"))
-    term = sympy.Add(*(count * Log(prime) for prime, count in factors.items()))
-    return logarithm, rewritten(scope, scope.code(logarithm), term, given([proof], "algebra"))

@@ -24,6 +24,7 @@ from theory.coq.expressions import (
 )
 from theory.coq.formulas import Formula, all_of, comparison, is_integer, negation, some_of
 from theory.coq.scope import Scope
+from theory.coq.series import geometric
 from theory.coq.syntax import Code, Level, applied, use
 from theory.language.formulas import Unsupported
 from theory.language.functions.algebraic import Reciprocal, Root
@@ -35,7 +36,7 @@ from theory.language.functions.rounding import Floor
 from theory.language.functions.trigonometric import Asin, Atan, Cos, Sin
 from theory.language.logic import TRUE
 from theory.language.meaning import Reader
-from theory.language.ranges import Integers
+from theory.language.ranges import From
 from theory.language.terms import stand_in
 from theory.language.totals import Product, Sum
 
@@ -91,6 +92,11 @@ class Transcriber:
             false = [self.formula(part, False) for part in parts]
             return (
                 some_of(all_of(*true), all_of(*false)) if truth else all_of(some_of(*true), some_of(*false))
+            )
+        if isinstance(formula, sympy.Xor):
+            rest = parts[1] if len(parts) == 2 else sympy.Xor(*parts[1:])
+            return some_of(
+                *(all_of(self.formula(parts[0], t), self.formula(rest, t != truth)) for t in (True, False))
             )
         raise Unsupported(f"the export has no definition of {type(formula).__name__}")
 
@@ -166,7 +172,7 @@ class Transcriber:
                 summands.append(self.number(summand))
                 code = summands[-1].code if code is None else syntax.infix(code, "+", summands[-1].code)
         assert code is not None
-        return Expression(code, _as_read(self, typed), merged(summands))
+        return Expression(code, sympy.Add(*(summand.term for summand in summands)), merged(summands))
 
     def _product(self, typed: sympy.Mul) -> Expression:
         return replace(self._product_of(*_coefficient(typed)), term=_as_read(self, typed))
@@ -226,22 +232,26 @@ class Transcriber:
         if not limits:
             return self.number(summand)
         name, *ends = limits[-1]
-        if ends[-1] in _INFINITIES:
-            raise Unsupported("the export has no definition of an infinite series")
-        first, last = map(self.number, ends)
-        self._require(is_integer(self.scope, first), first)
-        self._require(is_integer(self.scope, last), last)
-        size = self._built(sympy.Add, difference(last, first), plain(self.scope, 1))
-        self._require(self._compared(size, ">=", 0), first, last)
-        index = stand_in(Integers(first.term, last.term).variable(name.name))
+        ends = [self.number(end) for end in ends if end is not sympy.oo]
+        first = ends[0]
+        for end in ends:
+            self._require(is_integer(self.scope, end), end)
+        for last in ends[1:]:
+            size = self._built(sympy.Add, difference(last, first), plain(self.scope, 1))
+            self._require(self._compared(size, ">=", 0), first, last)
+        index = stand_in(From(first.term).variable(name.name))
 
         def read(scope: Scope, at: Expression) -> tuple[Expression, list[Formula]]:
             inner = Transcriber(scope, {**self.values, name: at})
             return inner._nested(kind, summand, limits[:-1]), list(inner.domain.values())
 
-        for formula in formulas.throughout(self.scope, index, [first, last], lambda *at: read(*at)[1]):
+        for formula in formulas.throughout(self.scope, index, ends, lambda *at: read(*at)[1]):
             self.domain.setdefault(formula.code, formula)
-        return total(self.scope, kind, index, first, last, lambda *at: read(*at)[0])
+        if len(ends) == 2:
+            return total(self.scope, kind, index, first, ends[1], lambda *at: read(*at)[0])
+        value, summable = geometric(self.scope, index, first, lambda *at: read(*at)[0])
+        self.domain.setdefault(summable.code, summable)
+        return value
 
     def _cases(self, typed: sympy.Piecewise) -> Expression:
         value = plain(self.scope, 0)

@@ -11,6 +11,3 @@ Ltac elementary bits :=
   end.
 
 Ltac numerically bits := apply Rminus_lt; elementary bits; interval with (i_prec bits).
-
-Lemma graph_log {v u} c : v = exp u -> c = v -> ln c = u.
-Proof. intros -> ->; apply ln_exp. Qed.

@@ -9,6 +9,13 @@ from importlib import resources
 
 _ENTRY = re.compile(r"^(?:Definition|Fixpoint|Lemma|Ltac) (\w+)", re.MULTILINE)
 _COMMENT = re.compile(r"\(\*.*?\*\)", re.DOTALL)
+_IMPORTS = "From Coq Require Import Reals Lra Lia Classical."
+_PACKAGES = {
+    "elementary": "From Interval Require Import Tactic.",
+    "series": "From Coquelicot Require Series.",
+}
+"""The entries that need more than Coq itself."""
+_SETTINGS = "Local Open Scope R_scope.\nUnset Lia Cache.\nUnset Nra Cache."
 
 
 @cache
@@ -19,7 +26,21 @@ def entries() -> dict[str, str]:
     return {_ENTRY.findall(entry)[0]: entry.strip() for text in texts for entry in text.split("\n\n")}
 
 
-def needed_by(text: str) -> list[str]:
+def preamble(body: str, statement: str = "") -> str:
+    """All that has to stand before `body`. The definitions on which its `statement` rests come first."""
+    needed = _needed_by(body)
+    definitions = _needed_by(statement)
+    packages = [line for name, line in _PACKAGES.items() if name in needed]
+    sections = [
+        "\n".join([_IMPORTS, *packages, _SETTINGS]),
+        *(entries()[name] for name in definitions),
+        "(* Nothing from here to the theorem bears on what it says. *)",
+        *(entries()[name] for name in needed if name not in definitions),
+    ]
+    return "\n\n".join(sections)
+
+
+def _needed_by(text: str) -> list[str]:
     """The names of the entries that `text` rests on, in order."""
     words = _words(text)
     for name, entry in reversed(entries().items()):

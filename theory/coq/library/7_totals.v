@@ -9,13 +9,6 @@ Definition sum := total Rplus 0.
 
 Definition product := total Rmult 1.
 
-Definition factorial (n : R) : R := product (fun k => k) 1 n.
-
-Definition harmonic (n : R) : R := sum (fun k => / k) 1 n.
-
-Definition binomial (n k : R) : R :=
-  if Rle_dec k n then factorial n / (factorial k * factorial (n - k)) else 0.
-
 Lemma ceiling_integer a : integer (ceiling a).
 Proof. unfold ceiling, floor; rewrite <- opp_IZR; apply integer_IZR. Qed.
 
@@ -118,57 +111,85 @@ Proof. apply (total_keeps integer); [ apply integer_IZR | exact (@add_integer) ]
 Lemma product_integer f a b : (forall k, integer k /\ a <= k /\ k <= b -> integer (f k)) -> integer (product f a b).
 Proof. apply (total_keeps integer); [ apply integer_IZR | exact (@mul_integer) ]. Qed.
 
-Lemma factorial_at_least_one n : 1 <= factorial n.
-Proof. apply (total_keeps (Rle 1)); intros; nra. Qed.
+Definition proper (a b : R) : Prop := integer a /\ integer b /\ 0 <= b - a + 1.
 
-Lemma factorial_pos n : 0 < factorial n.
-Proof. generalize (factorial_at_least_one n); lra. Qed.
-
-Lemma factorial_integer n : integer (factorial n).
-Proof. now apply product_integer. Qed.
-
-Lemma factorial_start n : (n = 0 -> factorial n = 1) /\ 1 <= factorial n.
-Proof. split; [ intro; apply total_empty; lra | apply factorial_at_least_one ]. Qed.
-
-Lemma factorial_step n : integer n -> 1 <= n -> factorial n = n * factorial (-1 + n).
+Lemma along_range (P : R -> Prop) {a b} : proper a b -> P (a - 1) ->
+  (forall k, integer k /\ a <= k /\ k <= b -> P (k - 1) -> P k) -> P b.
 Proof.
-  intros; unfold factorial, product; rewrite total_last by easy; replace (-1 + n) with (n - 1); ring.
+  intros [A [B L]] Z S.
+  apply (by_induction (fun k => k <= b -> P k) (sub_integer A (integer_IZR 1))); auto; try (split; auto); try lra.
+  intros k [K M] H N; apply S; [ split; [ apply (add_integer K), integer_IZR | lra ] | ].
+  replace (k + 1 - 1) with k by ring; apply H; lra.
 Qed.
 
-Lemma harmonic_start n : (n = 0 -> harmonic n = 0) /\ 0 <= harmonic n.
-Proof. split; [ intro; apply total_empty; lra | apply sum_nonneg; intros; apply inv_nonneg; lra ]. Qed.
+Lemma sum_none f a : sum f a (a - 1) = 0.
+Proof. apply total_empty; lra. Qed.
 
-Lemma harmonic_step n : integer n -> 1 <= n -> harmonic n = harmonic (-1 + n) + / n.
+Lemma sum_last f {a b k} : integer k /\ a <= k /\ k <= b -> sum f a k = sum f a (k - 1) + f k.
+Proof. intro; apply total_last; tauto. Qed.
+
+Definition adds_to (f : R -> R) (a b s : R) : Prop := proper a b -> sum f a b = s.
+
+Lemma adds_itself f a b : adds_to f a b (sum f a b).
+Proof. easy. Qed.
+
+Lemma adds_const c a b : adds_to (fun _ => c) a b (c * (b - a + 1)).
+Proof. intro H; pattern b; apply (along_range _ H); [ rewrite sum_none | intros k K; rewrite (sum_last _ K) ]; lra. Qed.
+
+Lemma adds_telescope g a b : adds_to (fun k => g k - g (k - 1)) a b (g b - g (a - 1)).
+Proof. intro H; pattern b; apply (along_range _ H); [ rewrite sum_none | intros k K; rewrite (sum_last _ K) ]; lra. Qed.
+
+Lemma adds_scaled c {f a b s} : adds_to f a b s -> adds_to (fun k => c * f k) a b (c * s).
 Proof.
-  intros; unfold harmonic, sum; rewrite total_last by easy; replace (-1 + n) with (n - 1); ring.
+  intros F H; rewrite <- (F H); apply (total_related (fun s t => s = c * t)); [ | intros k u v _ -> ]; ring.
 Qed.
 
-Lemma binomial_nonneg n k : 0 <= binomial n k.
+Lemma adds_both {f g a b s t} : adds_to f a b s -> adds_to g a b t -> adds_to (fun k => f k + g k) a b (s + t).
 Proof.
-  unfold binomial; destruct Rle_dec; [ | lra ].
-  apply weakly, mul_pos, inv_pos, mul_pos; apply factorial_pos.
+  intros F G H; rewrite <- (F H), <- (G H); pattern b; apply (along_range _ H);
+    [ rewrite !sum_none | intros k K; rewrite !(sum_last _ K) ]; lra.
 Qed.
 
-Lemma binomial_by_factorials n k :
-  (k <= n -> binomial n k * factorial k * factorial (n + -1 * k) = factorial n) /\ (n < k -> binomial n k = 0).
+Lemma termwise_zero {f a b s} :
+  adds_to f a b s -> (forall k, integer k /\ a <= k /\ k <= b -> f k = 0) -> proper a b -> s = 0.
+Proof. intros F E H; rewrite <- (F H); apply (total_keeps (fun s => s = 0)); auto; intros; lra. Qed.
+
+Lemma termwise_nonneg {f a b s} :
+  adds_to f a b s -> (forall k, integer k /\ a <= k /\ k <= b -> 0 <= f k) -> proper a b -> 0 <= s.
+Proof. intros F E H; rewrite <- (F H); now apply sum_nonneg. Qed.
+
+Lemma termwise_pos {f a b s} :
+  adds_to f a b s -> (forall k, integer k /\ a <= k /\ k <= b -> 0 < f k) -> proper a b /\ 0 < b - a + 1 -> 0 < s.
 Proof.
-  unfold binomial; destruct Rle_dec; split; try lra; intros _; replace (n + -1 * k) with (n - k) by ring.
-  field; generalize (factorial_pos k) (factorial_pos (n - k)); lra.
+  intros F E [H L]; rewrite <- (F H); destruct H as [A [B _]]; apply sum_pos; auto.
+  generalize (integer_gap _ (sub_integer A B)); lra.
 Qed.
 
-Lemma binomial_none {n} : integer n /\ 0 <= n -> binomial n 0 = 1.
+Lemma cauchy_for_sums {m f g a b u s t} : adds_to m a b u -> adds_to f a b s -> adds_to g a b t ->
+  (forall k, integer k /\ a <= k /\ k <= b -> 0 <= f k /\ 0 <= g k /\ m k ^ 2 <= f k * g k) ->
+  proper a b -> u ^ 2 <= s * t.
 Proof.
-  intros [_ H]; unfold binomial; destruct Rle_dec; [ | easy ].
-  rewrite Rminus_0_r, (proj1 (factorial_start 0)) by easy; field; generalize (factorial_pos n); lra.
+  intros M F G E H; rewrite <- (M H), <- (F H), <- (G H).
+  enough (0 <= sum f a b /\ 0 <= sum g a b /\ sum m a b ^ 2 <= sum f a b * sum g a b) by easy.
+  pattern b; apply (along_range _ H); [ rewrite !sum_none; lra | intros k K; rewrite !(sum_last _ K) ].
+  generalize (f k) (g k) (m k) (E k K) (sum f a (k - 1)) (sum g a (k - 1)) (sum m a (k - 1)); clear.
+  intros f g m [F [G M]] s t u [S [T U]].
+  assert (u ^ 2 * m ^ 2 <= s * t * (f * g)) by (apply Rmult_le_compat; nra).
+  enough (2 * u * m <= s * g + t * f) by lra.
+  apply Rsqr_incr_0_var; [ generalize (Rle_0_sqr (s * g - t * f)); unfold Rsqr; lra | nra ].
 Qed.
 
-Lemma binomial_next {n j v} k : integer n /\ 0 <= n -> binomial n j = v -> integer k -> 1 <= k /\ j = k - 1 ->
-  binomial n k = v * (n - j) / k.
+Lemma product_as_exp f {a b s} : adds_to (fun k => ln (f k)) a b s ->
+  (forall k, integer k /\ a <= k /\ k <= b -> 0 < f k) -> proper a b -> product f a b = exp s.
 Proof.
-  intros [N _] <- K [L ->]; unfold binomial; repeat destruct Rle_dec; try lra.
-  - rewrite (factorial_step k), (factorial_step (n - (k - 1)));
-      try lra; auto using sub_integer, integer_IZR.
-    replace (-1 + k) with (k - 1) by ring; replace (-1 + (n - (k - 1))) with (n - k) by ring.
-    field; generalize (factorial_pos (k - 1)) (factorial_pos (n - k)); lra.
-  - replace (n - (k - 1)) with 0 by (generalize (integer_gap _ (sub_integer K N)); lra); lra.
+  intros F E H; rewrite <- (F H); unfold product; pattern b; apply (along_range _ H).
+  - rewrite sum_none, exp_0; apply total_empty; lra.
+  - intros k K I; rewrite (sum_last _ K), total_last, I, exp_plus, exp_ln; auto; tauto.
 Qed.
+
+Lemma products_compare f g a b : (forall k, integer k /\ a <= k /\ k <= b -> 0 <= f k /\ f k <= g k) ->
+  0 <= product f a b /\ product f a b <= product g a b.
+Proof. intro E; apply (total_related (fun s t => 0 <= s <= t)); [ lra | intros k s t K; destruct (E k K); split; nra ]. Qed.
+
+Lemma product_nonzero f a b : (forall k, integer k /\ a <= k /\ k <= b -> f k <> 0) -> product f a b <> 0.
+Proof. apply (total_keeps (fun s => s <> 0)); [ lra | intros; now apply Rmult_integral_contrapositive ]. Qed.

@@ -59,6 +59,12 @@ Proof. lra. Qed.
 Lemma add_nonneg {a b} : 0 <= a -> 0 <= b -> 0 <= a + b.
 Proof. lra. Qed.
 
+Lemma add_pos {a b} : 0 < a -> 0 < b -> 0 < a + b.
+Proof. lra. Qed.
+
+Lemma add_zero {a b} : a = 0 -> b = 0 -> a + b = 0.
+Proof. lra. Qed.
+
 Lemma mul_pos {a b} : 0 < a -> 0 < b -> 0 < a * b.
 Proof. nra. Qed.
 
@@ -67,6 +73,12 @@ Proof. nra. Qed.
 
 Lemma mul_zero {a b} (w : R) : a = b -> w * (a - b) = 0.
 Proof. intros ->; ring. Qed.
+
+Lemma times_zero {a} (w : R) : a = 0 -> w * a = 0.
+Proof. intros ->; ring. Qed.
+
+Lemma literal_pos p : 0 < IZR (Z.pos p).
+Proof. now apply IZR_lt. Qed.
 
 Lemma pow_pos {a} n : 0 < a -> 0 < a ^ n.
 Proof. apply pow_lt. Qed.
@@ -77,13 +89,7 @@ Proof. apply pow_le. Qed.
 Lemma even_pow_nonneg a n : 0 <= a ^ (2 * n).
 Proof. rewrite pow_mult; apply pow_le; nra. Qed.
 
-Lemma gap_pos {a b} : b < a -> 0 < a - b.
-Proof. lra. Qed.
-
-Lemma gap_nonneg {a b} : b <= a -> 0 <= a - b.
-Proof. lra. Qed.
-
-Lemma gap_squared {a b} : a <> b -> 0 < (a - b) ^ 2.
+Lemma square_pos {a} : a <> 0 -> 0 < a ^ 2.
 Proof. intro H; destruct (Rdichotomy _ _ H); nra. Qed.
 
 Lemma pos_onwards {a b} : 0 < a -> a <= b -> 0 < b.

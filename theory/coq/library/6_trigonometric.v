@@ -90,3 +90,21 @@ Proof. intros; split; [ apply asin_bound | now apply sin_asin ]. Qed.
 
 Lemma acos_by_asin x : acos x = PI / 2 - asin x.
 Proof. unfold acos, asin; repeat destruct Rle_dec; lra. Qed.
+
+Lemma asin_barely_rises x e : 0 < e -> exists r, 0 < r /\ forall y, y < x + r -> asin y < asin x + e.
+Proof.
+  intro E; destruct (Rlt_dec (PI / 2) (asin x + e)); [ exists 1; split; [ | intro y; generalize (asin_bound y) ]; lra | ].
+  assert (C : forall y, (y <= -1 /\ asin y = - (PI / 2)) \/ (1 <= y /\ asin y = PI / 2) \/ sin (asin y) = y).
+  { intro y; generalize (sin_asin y); unfold asin; repeat destruct Rle_dec; lra. }
+  pose proof (asin_bound x); assert (sin (asin x) < sin (asin x + e)) by (apply sin_increasing_1; lra).
+  exists (sin (asin x + e) - x); split; [ generalize (C x) (SIN_bound (asin x)); lra | ].
+  intros y Y; generalize (C y) (asin_bound y) (sin_incr_1 (asin x + e) (asin y)) (SIN_bound (asin x + e)); lra.
+Qed.
+
+Lemma steady_asin {f t} : continuity_pt f t -> continuity_pt (fun x => asin (f x)) t.
+Proof.
+  intro F; apply (steady_chain asin F), steady_near; intros e E.
+  destruct (asin_barely_rises (f t) e E) as [r [P A]], (asin_barely_rises (- f t) e E) as [s [Q B]].
+  exists (Rmin r s); split; [ now apply Rmin_case | ].
+  intros x X; generalize (min_beyond r s) (A x) (B (- x)); rewrite !asin_opp; lra.
+Qed.
