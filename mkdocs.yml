@@ -55,6 +55,7 @@ nav:
       - objects.md
       - library.md
       - proofs.md
+      - coq.md
       - probes.md
       - pytest.md
   - How to bound networks:

@@ -197,6 +197,7 @@ def test_the_rules_that_textbook_proofs_seldom_use_follow_in_coq(coqc):
         totals.product_by_logs(k, upto, k + a, by=[[]]),
         totals.product_by_logs(k, upto, Exp(k * x), by=[[]]),
         totals.factorwise(k, upto, k, k + a, by=[[larger]]),
-        totals.nonzero_factors(k, upto, k + a, by=[[]]),
     ]
-    coqc(in_a_file([*map(replayed, steps), replayed(rules.choose(never, k, by=[[absurd]]), never)]))
+    chosen = replayed(rules.choose(never, k, by=[[absurd]]), never)
+    nonzero = replayed(totals.nonzero_factors(k, upto, x, by=[[]]), Compare(x, "!="))
+    coqc(in_a_file([*map(replayed, steps), chosen, nonzero]))
