@@ -91,7 +91,7 @@ def main(
     jobs: int = 1,
     proofs: Path | None = None,
 ) -> None:
-    """With PROOFS, the proofs are kept in that folder, and a later run searches only for those it lacks."""
+    """With PROOFS, the proofs are kept in that folder, and a later run searches only for new ones."""
     if not shutil.which("coqc"):
         print("Skipped: this needs Debian's coq, libcoq-coquelicot and libcoq-interval.")
         return
@@ -112,9 +112,9 @@ def main(
     version = subprocess.check_output(["coqc", "--print-version"], text=True).split()[0]
     method = (
         f"`python benchmarks/coq_exports.py`, with Coq {version} on {processor()}. The claims are the true "
-        "scalar ones of `benchmarks/textbook.py`, of the papers and of `benchmarks/lemmas.py`; the export was "
-        "developed on all three. A refusal is `to_coq`'s own, and a rejection is Coq's. The seconds are the "
-        "CPU time of `coqc` on one file, with its start."
+        "scalar ones of `benchmarks/textbook.py`, of the papers and of `benchmarks/lemmas.py`; the export "
+        "was developed on all three. A refusal is `to_coq`'s own, and a rejection is Coq's. The seconds are "
+        "the CPU time of `coqc` on one file, with its start."
     )
     header = ["", "claims", "compile", "refused", "rejected", "median s", "most s", "largest file, kB"]
     page = "\n\n".join(filter(None, ["# Exports to Coq", method, table(header, rows), "\n".join(notes)]))

@@ -172,7 +172,7 @@ class Transcriber:
                 summands.append(self.number(summand))
                 code = summands[-1].code if code is None else syntax.infix(code, "+", summands[-1].code)
         assert code is not None
-        return Expression(code, sympy.Add(*(summand.term for summand in summands)), merged(summands))
+        return Expression(code, _as_read(self, typed), merged(summands))
 
     def _product(self, typed: sympy.Mul) -> Expression:
         return replace(self._product_of(*_coefficient(typed)), term=_as_read(self, typed))
@@ -342,6 +342,12 @@ class Transcriber:
         meaning = self._built(sympy.Mul, above, self._built(Reciprocal, below))
         return abbreviation(self.scope, applied("tanh", value.code), meaning, "(tanh_by_exp _)")
 
+    def _itself(self, value: Expression) -> Expression:
+        return value
+
+    def _imaginary_part(self, value: Expression) -> Expression:
+        return plain(self.scope, 0)
+
     def _ceiling(self, value: Expression) -> Expression:
         meaning = opposite(self._built(Floor, opposite(value)))
         return abbreviation(self.scope, applied("ceiling", value.code), meaning, "eq_refl")
@@ -370,7 +376,8 @@ _FUNCTIONS: dict[type, Callable[..., Expression]] = {
     sympy.tanh: Transcriber._tanh,
     sympy.ceiling: Transcriber._ceiling,
     sympy.sign: Transcriber._sign,
-    **dict.fromkeys((sympy.re, sympy.conjugate, sympy.UnevaluatedExpr), lambda _, value: value),
+    **dict.fromkeys((sympy.re, sympy.conjugate, sympy.UnevaluatedExpr), Transcriber._itself),
+    sympy.im: Transcriber._imaginary_part,
 }
 
 

@@ -22,6 +22,7 @@ CLAIMS = [
     *map(TEXTBOOK.get, ["sum-linear", "series", "tanh"]),
     Claim("huber", Piecewise((x**2 / 2, Abs(x) <= 1), (Abs(x) - Rational(1, 2), True)) <= x**2 / 2),
     Claim("connectives", sympy.Implies(x > 1, log(x) > 0) & ((x <= 0) | (sqrt(x) > 0))),
+    Claim("grouping", exp(y - 2 * ((x + y) / a)) >= 1 + y - 2 * ((x + y) / a)),
     Claim("termwise", Sum(1 / (n + k), (k, 1, n)) <= 1),
     Claim("short-sum", Sum(x**k, (k, 0, 3)) >= 1, [x >= 0]),
     Claim("geometric", Sum(x**k, (k, 0, oo)) >= 1, [x >= 0, x < 1]),

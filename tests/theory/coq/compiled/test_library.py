@@ -187,8 +187,10 @@ def test_each_evident_sign_follows_in_coq(coqc):
 
 def test_the_rules_that_textbook_proofs_seldom_use_follow_in_coq(coqc):
     larger = rules.combination(Compare(k + a, ">=", k), ((a, ()),))
-    never = logic.ranging(k, upto, Compare(ZERO, ">", k), every=False)
-    absurd = rules.combination(Compare(ZERO, ">", ZERO), ((ONE, (Compare(ZERO, ">", k),)), (k, ())))
+    never = logic.ranging(k, upto, Compare(ONE, ">", k), every=False)
+    absurd = rules.combination(
+        Compare(ZERO, ">", ZERO), ((ONE, (Compare(ONE, ">", k),)), (ONE, (Compare(k, ">=", ONE),)))
+    )
     steps = [
         totals.termwise(k, upto, Compare(ZERO, ">"), ((two, Exp(k) + 1), (-two, ONE)), ZERO, by=[[]]),
         totals.termwise(k, upto, Compare(ZERO, "=="), ((ONE, k + 1), (-ONE, k)), -k, by=[[]]),
