@@ -57,6 +57,8 @@ def _derivation_of(result: Result) -> Derivation:
         raise Unsupported(
             "it is not scalar, but speaks of sequences, matrices or the quantities of an object"
         )
+    if sympy.Tuple(result.claim.statement, *result.claim.given.values()).has(sympy.Integral):
+        raise Unsupported("it speaks of an integral or an expectation")
     if result.proof is None:
         raise Unsupported("it was proved without a certificate; try check(claim, effort='full')")
     for theorem in result.proof.derivation.theorems:
