@@ -173,7 +173,7 @@ def _guarantee(graph: Graph, replica: Replica, scope: Scope) -> str:
     if scope.signature.others:
         sentences.append(
             f"The input is argument {scope.signature.wrt}. The upper bound holds for all values "
-            "of the others, and the lower one is for their examples."
+            "of the others, in their examples' shapes and types. The lower one is for those examples."
         )
     if scope.signature.is_complex:
         sentences.append("The last axis of an input holds its real and its imaginary part.")

@@ -18,6 +18,11 @@ ESCAPES = {
     *("__array__", "__dlpack__", "__bool__", "__float__", "__int__", "__index__", "__complex__"),
     *("__repr__", "__format__", "__reduce_ex__", "__deepcopy__"),
 }
+# Functions that read whole numbers straight from a tensor's memory, and take them as lengths or places.
+READS_LENGTHS = {
+    *("tensor_split", "pack_padded_sequence", "pad_packed_sequence", "ctc_loss"),
+    *("lstm", "gru", "rnn_tanh", "rnn_relu"),
+}
 
 
 class Guard(TorchFunctionMode):
@@ -45,6 +50,9 @@ class Guard(TorchFunctionMode):
         if recorder.call == "__getitem__" and self._is_varying_mask(*args):
             return selections.Selection(recorder, args[0].clone(), args[1].clone())
         if recorder.call in ESCAPES and self._varies(arguments):
+            recorder.refuse(name, ESCAPED)
+        whole = [leaf for leaf in arguments if isinstance(leaf, Tensor) and leaf.dtype == torch.int64]
+        if name in READS_LENGTHS and self._varies(whole):
             recorder.refuse(name, ESCAPED)
         # Autocast passes over float64, but would round what the model itself has in float32.
         if recorder.widened_float32 and torch.is_autocast_enabled("cpu") and self._varies(arguments):

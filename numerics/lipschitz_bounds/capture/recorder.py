@@ -91,6 +91,8 @@ class Recorder(Float64):
             # Widening such a view would make a copy that passes for a constant.
             if self.tape.varies(leaf) and is_widened(leaf):
                 self.refuse(func.overloadpacket.__name__, f"it reads the input's raw bits as {leaf.dtype}")
+            if any(map(self.tape.varies, _sparse_parts(leaf))):
+                self.refuse(func.overloadpacket.__name__, "a sparse tensor's entries depend on an input")
 
     def run(self, func: Any, args: Any, kwargs: Arguments) -> Any:
         if torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), COMPOSITE):
@@ -208,6 +210,19 @@ class Recorder(Float64):
         if arguments.get("dtype") is not None:
             numbered["dtype"] = torch.complex128 if value.is_complex() else torch.float64
         return operation(**arguments | numbered)
+
+
+def _sparse_parts(value: object) -> list[Tensor]:
+    """The dense tensors behind a sparse one. A write to them changes it."""
+    if not isinstance(value, Tensor):
+        return []
+    if value.layout == torch.sparse_coo:
+        return [value._indices(), value._values()]
+    if value.layout in (torch.sparse_csr, torch.sparse_bsr):
+        return [value.crow_indices(), value.col_indices(), value.values()]
+    if value.layout in (torch.sparse_csc, torch.sparse_bsc):
+        return [value.ccol_indices(), value.row_indices(), value.values()]
+    return []
 
 
 def _keeps_its_meaning(operation: str, tensors: list[Tensor]) -> bool:

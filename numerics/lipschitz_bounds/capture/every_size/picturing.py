@@ -89,11 +89,27 @@ def _compare(picture: Picture, replica: Replica, box: Box | None) -> None:
             raise UnsupportedModel(
                 f"the model does not do the same at every size: it differs on inputs of shape {shape}"
             )
+    _check_misfits(picture, replica, shape)
     sized = replica.resized(shape)
     capture(
         sized, x.flatten()
     )  # It refuses what no size would excuse, such as mixing the samples of a batch.
     replica.widened_float32 = sized.widened_float32
+
+
+def _check_misfits(picture: Picture, replica: Replica, fitting: tuple[int, ...]) -> None:
+    """The graph says nothing of sizes at which two images do not fit, so the model may not catch that."""
+    for axis, coverage in zip(picture.axes, picture.coverage, strict=True):
+        for length in sorted(coverage.misfits(fitting[axis])):
+            shape = (*fitting[:axis], length, *fitting[axis + 1 :])
+            try:
+                replica.resized(shape).outputs(torch.ones(1, *shape, dtype=torch.float64))
+            except Exception:
+                continue
+            raise UnsupportedModel(
+                f"the model does not do the same at every size: on inputs of shape {shape}, "
+                "two of its images do not fit together, and it goes on in another way"
+            )
 
 
 def _channels_first(tensor: Tensor, axes: Sequence[int]) -> Tensor:

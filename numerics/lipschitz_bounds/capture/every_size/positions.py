@@ -20,6 +20,7 @@ from numerics.lipschitz_bounds.capture.every_size.sizes import READS_SIZE, Cover
 from numerics.lipschitz_bounds.capture.every_size.spatial_rules import SPATIAL, Image, cropped
 from numerics.lipschitz_bounds.capture.recorder import Recorder
 from numerics.lipschitz_bounds.capture.shadow import address
+from numerics.lipschitz_bounds.capture.widening import Float64
 from numerics.lipschitz_bounds.core.exceptions import Refusal
 from numerics.lipschitz_bounds.core.lengths import Length
 from numerics.lipschitz_bounds.graph.stencils import Border, stencil_of
@@ -34,6 +35,8 @@ SHAPING = {
     *("view", "reshape", "expand", "broadcast_to", "repeat", "zeros", "ones", "empty"),
     *("new_zeros", "new_ones", "new_empty"),
 }
+# Functions that take only the type of a second image, whatever its size.
+CASTS = {"to", "type_as"}
 MARKERS = (11, 13, 17, 19, 23, 29, 31, 37, 41, 43)
 WHOLE = slice(None)
 
@@ -211,11 +214,16 @@ class Positions(TorchFunctionMode):
         """Check the call on stand-ins, then let the recorder see it on the pixels."""
         leaves = _leaves((args, kwargs))
         images = {id(leaf): layout for leaf in leaves if (layout := self._layout(leaf))}
-        lengths = self._shared_lengths(leaves, list(images.values()))
+        joined = list(images)[:1] if self._call in CASTS else list(images)
+        lengths = self._shared_lengths(leaves, [images[key] for key in joined])
         markers = _markers(leaves, len(self.coverage))
         with self.recorder.aside():
             stand_ins = {key: _stand_in(*self._layouts[key], markers) for key in images}
             expected = self._tried(func, (args, kwargs), stand_ins, markers)
+            for key in joined:
+                for axis, length in images[key].lengths.items():
+                    if length != lengths[axis]:
+                        self._check_join(func, (args, kwargs), key, axis, stand_ins, markers)
         args, kwargs = tree_map(lambda leaf: 1 if isinstance(leaf, Size) else leaf, (args, kwargs))
         result = func(*args, **kwargs)
         written = [key for key, stand_in in stand_ins.items() if stand_in._version]
@@ -258,15 +266,32 @@ class Positions(TorchFunctionMode):
         return lengths
 
     def _tried(self, func: Any, arguments: Any, stand_ins: dict[int, Tensor], markers: list[int]) -> Any:
-        def swapped(leaf: Any) -> Any:
-            return markers[leaf.axis] if isinstance(leaf, Size) else stand_ins.get(id(leaf), leaf)
-
-        args, kwargs = tree_map(swapped, arguments)
+        args, kwargs = _swapped(arguments, stand_ins, markers)
         try:
             with torch.random.fork_rng(devices=[]), Alike(markers, self._call):
                 return func(*args, **kwargs)
         except (RuntimeError, IndexError, ValueError) as error:
             raise Refusal(f"it fails on images of some sizes ({error})") from None
+
+    def _check_join(
+        self, func: Any, arguments: Any, key: int, axis: int, stand_ins: dict[int, Tensor], markers: list[int]
+    ) -> None:
+        """Lengths count as equal from here on, so the call must fail if the image `key` is longer."""
+        longer = [marker + (number == axis) for number, marker in enumerate(markers)]
+        args, kwargs = _swapped(arguments, stand_ins | {key: _stand_in(*self._layouts[key], longer)}, markers)
+        try:
+            with Float64():
+                func(*args, **kwargs)
+        except (RuntimeError, IndexError, ValueError):
+            return
+        raise Refusal("it takes images of different sizes; pass each in a call of its own")
+
+
+def _swapped(arguments: Any, stand_ins: dict[int, Tensor], markers: list[int]) -> Any:
+    def swapped(leaf: Any) -> Any:
+        return markers[leaf.axis] if isinstance(leaf, Size) else stand_ins.get(id(leaf), leaf)
+
+    return tree_map(swapped, arguments)
 
 
 def _leaves(arguments: Any) -> list[Any]:

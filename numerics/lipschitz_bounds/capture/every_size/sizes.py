@@ -1,5 +1,6 @@
 """What a model is given in place of an image's size, and the sizes that its graph then covers."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -21,8 +22,10 @@ class Unreadable:
         """Its presence lets the object through torch's parser of arguments, to the mode that knows it."""
         return NotImplemented
 
-    def __repr__(self) -> str:
-        return "?"
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance` must send the model down the branch that a real size takes."""
+        return int
 
     def __getattr__(self, name: str) -> Any:
         if hasattr(int, name):
@@ -35,7 +38,9 @@ class Unreadable:
 
 _BINARY = "add sub mul floordiv mod truediv divmod pow and or xor lshift rshift"
 _OTHERS = "index int float complex bool hash eq ne lt le gt ge neg pos abs invert round floor ceil trunc"
-for _name in [*_BINARY.split(), *(f"r{name}" for name in _BINARY.split()), *_OTHERS.split()]:
+# As text, a size may be the key of a table.
+_TEXTS = ("repr", "str", "format")
+for _name in [*_BINARY.split(), *(f"r{name}" for name in _BINARY.split()), *_OTHERS.split(), *_TEXTS]:
     setattr(Unreadable, f"__{_name}__", Unreadable._read)
 
 
@@ -111,7 +116,8 @@ class Coverage:
 
     def joins(self, first: Length, second: Length) -> Length:
         """The length that two operands share. Where they differ the model fails, unless one of them is 1."""
-        self._equal.add((first, second))
+        if first != second:
+            self._equal.add((first, second))
         for n in range(self.least, max(first.reaches(2), second.reaches(2))):
             if first(n) != second(n):
                 self.least = n + 1
@@ -124,3 +130,12 @@ class Coverage:
             if all(first(n) == second(n) for first, second in self._equal):
                 return n
         raise Refusal("it joins images whose sizes do not agree")
+
+    def misfits(self, start: int) -> set[int]:
+        """Lengths from `start` on at which the model must fail: for each join, one that few others stop."""
+        period = math.lcm(*(len(length.table) for pair in self._equal for length in pair))
+        # Two turns, since lengths that grow apart may agree for one.
+        lengths = range(start, start + 2 * min(period, MAX_PERIOD))
+        stopping = {n: {pair for pair in self._equal if pair[0](n) != pair[1](n)} for n in lengths}
+        ranked = sorted(lengths, key=lambda n: len(stopping[n]))
+        return {next(n for n in ranked if pair in stopping[n]) for pair in set().union(*stopping.values())}
