@@ -12,7 +12,7 @@ import sympy
 import term_samples as samples
 from mpmath import mp
 from oracle import Unclear
-from term_model import NUMBERS, random_model
+from term_model import NUMBERS, model_at, random_model
 from term_samples import SQUARE, drawn, f, term, x, y, z
 
 from theory.language.facts import LAWS
@@ -162,3 +162,40 @@ def test_a_law_holds(name):
                 assert holds, f"{name}{tuple(arguments)} fails at {point}"
                 judged += 1
     assert judged >= 2 * POINTS_WITH_MATRICES
+
+
+TURN = {samples.n: 2, samples.A.args[0]: lambda row, column: column - row}
+"""A is a quarter turn."""
+
+
+def family(body, last=1):
+    index = sympy.Dummy(integer=True)
+    outcome = sympy.Dummy(real=True)
+    return Family.of(index, Integers(0, last), body(outcome))
+
+
+def outcome_itself(outcome):
+    return Random.of(outcome, Outcomes(), outcome)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "point"),
+    [
+        ("equal_exponents", (Log(x), Exp(Log(x))), {x: -1}),
+        ("trace_against_semidefinite", (SQUARE[0], SQUARE[0]), TURN),
+        ("inverse_reverses_order", (SQUARE[0].plus(identity(samples.n)), identity(samples.n)), TURN),
+        ("exp_taylor", (x * y,), {x: -1, y: -2}),
+        ("exp_pade", (x * y,), {x: -2, y: "-3/2"}),
+        ("independent_functions", (family(outcome_itself, 0), family(outcome_itself)), {}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_guard_matters_in_a_corner(name, arguments, point):
+    assert model_at(point).holds(LAWS[name](*arguments).condition())
+
+
+def test_only_random_variables_are_independent():
+    random_ones = family(outcome_itself)
+    numbers = family(lambda _: x)
+    for pair in ((random_ones, numbers), (numbers, random_ones)):
+        assert LAWS["independent_functions"](*pair).condition() == TRUE

@@ -13,7 +13,7 @@ from theory.language import formulas, terms
 from theory.language.facts import congruence, declaration, integer_gap, law
 from theory.language.formulas import Unsupported
 from theory.language.functions.algebraic import Root
-from theory.language.functions.exponential import Exp
+from theory.language.functions.exponential import Exp, Power
 from theory.language.integrals import Integral as Area
 from theory.language.logic import conjuncts
 from theory.language.matrices import algebra, laws, spectra
@@ -23,6 +23,7 @@ from theory.language.meaning import fails, holds, overstepped_indices, read, seq
 from theory.language.ranges import Integers
 from theory.language.ranges import Interval as Between
 from theory.language.terms import ONE, evidently_positive
+from theory.language.totals import Sum as Total
 from theory.notions import (
     bounded_differences,
     covering_number,
@@ -258,3 +259,15 @@ def test_sympys_word_on_a_series_is_not_taken(monkeypatch, summand, closed):
 def test_a_range_may_be_empty():
     assert not Integers(x, x).evidently_inhabited()
     assert not Integers(n, 0).evidently_inhabited()
+
+
+def test_what_is_large_is_not_written_out():
+    wide = sympy.Add(*(f(i + shift) for shift in range(300)))
+    for body, last in ((f(i), 25), (wide, 24)):
+        assert isinstance(Total.of(i, Integers(1, last), body), Total)
+    for base, exponent in ((x, 65), (x, sympy.Rational(1, 13)), (sympy.Integer(2) ** 700, 64)):
+        assert isinstance(Power(base, exponent), Power)
+
+
+def test_a_mean_of_integers_is_no_integer():
+    assert not terms.evidently_integer(read(Expectation(sympy.floor(X)))[0])

@@ -141,6 +141,7 @@ def test_a_function_is_continuous_and_has_its_slopes_where_it_says_so(kind):
 )
 def test_a_case_is_chosen_by_the_signs(kind):
     node, points = generic(kind)
+    assert node.branch(lambda term: None) is None
     for model in map(model_at, points):
         case = node.branch(lambda term, model=model: int(mp.sign(model.value(term))))
         assert model.value(case) == model.value(node)
