@@ -62,7 +62,7 @@ def polynomial_pieces(draw: Drawn) -> Iterator[Case]:
     # Many inputs are needed for two different ones to share a region, so they come from a seed.
     X = _one_region(net, Specimens(draw.integer(0, 99)).quarters(200, width, width))
     polynomials = polynomial_at(net, X[0])
-    degree = max(p.total_degree() for p in polynomials)
+    degree = max(0, *(p.total_degree() for p in polynomials))  # that of the zero polynomial is -oo
     for at, fault in ((X[-1], ""), (-X[-1], "a polynomial with -X for X")):
         outputs = zip(polynomials, _rationals(net(X[-1])), strict=True)
         difference = max(abs(p(*_rationals(at)) - output) for p, output in outputs)
