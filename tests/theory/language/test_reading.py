@@ -17,7 +17,7 @@ from theory.language.functions.exponential import Exp, Power
 from theory.language.integrals import Integral as Area
 from theory.language.logic import conjuncts
 from theory.language.matrices import algebra, laws, spectra
-from theory.language.matrices.measures import Spectral
+from theory.language.matrices.measures import LeastEigenvalue, Spectral
 from theory.language.matrices.measures import Trace as Diagonal
 from theory.language.meaning import fails, holds, overstepped_indices, read, sequence_for
 from theory.language.ranges import Integers
@@ -173,6 +173,8 @@ SQUARE = algebra.Letter(Str("A"), n, n)
 SYMMETRIC = algebra.SymmetricLetter(Str("S"), n)
 OBLONG = algebra.Letter(Str("W"), 2, n)
 M = algebra.product(SQUARE)
+TALL = algebra.product(algebra.Letter(Str("V"), n, 2))
+SINGULAR = spectra.SpectralValue(SQUARE, ONE)
 
 
 @pytest.mark.parametrize(
@@ -199,6 +201,8 @@ M = algebra.product(SQUARE)
             "shape",
         ),
         (lambda: spectra.by_spectrum(Diagonal(M), SQUARE).condition(), "not a function of"),
+        (lambda: spectra.extreme_of_spectrum(LeastEigenvalue(M), SINGULAR).condition(), "not a function of"),
+        (lambda: spectra.extreme_of_spectrum(Spectral(TALL), SINGULAR).condition(), "does not act"),
         (lambda: spectra.by_spectrum(Spectral(M), OBLONG.transposed()).condition(), "does not act"),
         (lambda: spectra.by_spectrum(Spectral(M.plus(algebra.identity(n))), SQUARE).condition(), "mixes"),
         (lambda: spectra.top_of_spectrum(Spectral(M), OBLONG.transposed()).condition(), "does not act"),
