@@ -296,7 +296,7 @@ def evaluate_on(graph: Graph, image: Tensor) -> list[Tensor]:
             filtered = stencil.applied(inputs[0][None], image.shape[1:])[0]
             values.append(filtered + node.offset.view(-1, *[1] * len(stencil.axes)))
             continue
-        lengths = torch.broadcast_shapes(*(value.shape[1:] for value in inputs))
+        lengths = np.broadcast_shapes(*(value.shape[1:] for value in inputs))
         pixels = node.value([value.expand(-1, *lengths).flatten(1).T for value in inputs])
         values.append(
             pixels[0].view(-1, *[1] * len(lengths)) if index in constants else pixels.T.reshape(-1, *lengths)
