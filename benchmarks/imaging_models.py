@@ -78,7 +78,6 @@ def denoisers(folder):
 
     return {
         "RealSN_SimpleCNN R, every size, `at_most=1`": lambda: simple(EVERY_SIZE, 60, at_most=1),
-        "the same, every size": lambda: simple(EVERY_SIZE, 30),
         "the same, 40×40": lambda: simple((1, 40, 40)),
         "the same, 512×512": lambda: simple((1, 512, 512)),
         "the same, 40×40, circular padding": lambda: simple((1, 40, 40), 10, "circular"),

@@ -95,6 +95,7 @@ def page(groups, before, now):
     lines += [
         "\nBoth releases get the same budget of work (`reproducible=True`), and each certificate of this "
         "one was rechecked. A model also counts as refused where the release lacks an option that it needs. "
+        "The budgets are short, 5 seconds for most rows, so a wide bracket may narrow with more. "
         "All but the denoisers are untrained. These are the models on which the methods were developed.",
         '\n"Known" is the norm of the dense matrix for a linear model, and otherwise what the construction '
         "gives; for the libraries' layers, the 1 that they promise. The denoisers are those of Ryu et al. "
