@@ -107,7 +107,7 @@ TRUSTED_BOUNDS = [
     [
         (["theory/language"], ["theory.norms", "theory.notions"]),
         (["theory/reals"], ["theory.language"]),
-        (["theory/kernel"], ["theory.language", "theory.reals", "theory.claim"]),
+        (["theory/kernel"], ["theory.language", "theory.reals", "theory.claim", "theory.notions"]),
         (TRUSTED_BOUNDS, ["nets", "numerics.devices"]),
     ],
 )

@@ -12,13 +12,37 @@ from sympy.stats import Expectation, Probability
 from sympy.stats.rv import RandomSymbol
 
 from theory.claim import Claim, Instance
-from theory.notions import bounded_differences as bounded_differences
-from theory.notions import covering_number as covering_number
-from theory.notions import for_every as for_every
-from theory.notions import independent as independent
-from theory.notions import maximum as maximum
-from theory.notions import random_sequence as random_sequence
-from theory.notions import robust as robust
+from theory.notions import (
+    bounded_differences,
+    covering_number,
+    for_every,
+    independent,
+    maximum,
+    random_sequence,
+    robust,
+)
+
+__all__ = [
+    "THEOREMS",
+    "Theorem",
+    "bernstein",
+    "bounded_differences",
+    "covering_number",
+    "covering_volume",
+    "finite_class",
+    "for_every",
+    "hoeffding",
+    "hoeffding_lemma",
+    "hoeffding_two_sided",
+    "independent",
+    "massart",
+    "maximum",
+    "mcdiarmid",
+    "random_sequence",
+    "robust",
+    "union_bound",
+    "xu_mannor",
+]
 
 
 class Theorem(Claim):
