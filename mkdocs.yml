@@ -53,6 +53,7 @@ nav:
   - How to check lemmas:
       - claims.md
       - objects.md
+      - layers.md
       - library.md
       - proofs.md
       - coq.md

@@ -105,7 +105,7 @@ TRUSTED_BOUNDS = [
 @pytest.mark.parametrize(
     ("folders", "allowed"),
     [
-        (["theory/language"], ["theory.norms", "theory.notions"]),
+        (["theory/language"], ["theory.layers", "theory.norms", "theory.notions"]),
         (["theory/reals"], ["theory.language"]),
         (["theory/kernel"], ["theory.language", "theory.reals", "theory.claim", "theory.notions"]),
         (TRUSTED_BOUNDS, ["nets", "numerics.devices"]),

@@ -10,7 +10,10 @@ from .claim import Finding as Finding
 from .claim import Induction as Induction
 from .coq.export import to_coq as to_coq
 from .kernel.steps import InvalidProof as InvalidProof
+from .layers import Activation as Activation
+from .layers import Matrices as Matrices
 from .ledger import paper_claims as paper_claims
+from .network import Network as Network
 from .norms import frobenius as frobenius
 from .norms import inner as inner
 from .norms import norm as norm

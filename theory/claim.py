@@ -5,14 +5,22 @@ from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import sympy
 from sympy.core.function import AppliedUndef
 
 from theory import latex
-from theory.language.formulas import Formula, Variable, as_formula, require_real_and_distinct, variables_of
+from theory.language.formulas import (
+    Formula,
+    Variable,
+    as_formula,
+    require_real_and_distinct,
+    variables_of,
+    with_values,
+)
+from theory.layers import Activated, Labelled
 from theory.verdict import Verdict
 
 Values = Mapping[Variable, Any]
@@ -155,6 +163,11 @@ class Claim:
             cannot be chosen freely, so the claim is refuted only by an `Example` or an exact measurement.
         facts: named relations that hold between the quantities, such as a triangle inequality. A proof
             assumes and lists them, and a probe tests those whose variables it measures.
+        where: what each quantity is, as an expression in vectors, matrices or random variables. A proof
+            is about those, and a probe measures the quantities.
+        setting: named hypotheses on those objects, such as a network's definition. A probe's objects have
+            to meet them.
+        outline: formulas that the proof should show first, in this order. None is assumed.
         uses: lemmas for the proof. Each is checked first, and is used only if it is proved.
         induction: how to prove it for every depth.
         witness: a counterexample to replay: values, or an `Example` if the claim has quantities.
@@ -176,6 +189,9 @@ class Claim:
         source: str = "",
         quantities: Mapping[Variable, str] | None = None,
         facts: Mapping[str, Formula] | None = None,
+        where: Mapping[Variable, sympy.Expr] | None = None,
+        setting: Mapping[str, Formula] | None = None,
+        outline: Iterable[Formula] = (),
         uses: Iterable["Claim | Instance"] = (),
         induction: Induction | None = None,
         witness: Values | Example | None = None,
@@ -187,7 +203,7 @@ class Claim:
         if not isinstance(id, str) or not re.search(r"\S", id):
             raise ValueError(f"a claim's first argument is its name, not {id!r}")
         _require(str, "text", title=title, text=text, source=source)
-        _require(Mapping | None, "a dict", quantities=quantities)
+        _require(Mapping | None, "a dict", quantities=quantities, where=where, setting=setting)
         _require(Induction | None, "a theory.Induction", induction=induction)
         _require(Mapping | Example | None, "a dict of values, or a theory.Example", witness=witness)
         _require(Finding | None, "a theory.Finding", finding=finding)
@@ -201,6 +217,12 @@ class Claim:
         self.quantities = dict(quantities or {})
         self.facts = _named(facts or {})
         _each(sympy.Expr, "sympy symbols", "quantities", self.quantities)
+        self.where = {name: sympy.sympify(value, strict=True) for name, value in (where or {}).items()}
+        self.setting = _named(setting or {})
+        self.outline = tuple(_named(outline).values())
+        _each(sympy.Symbol | AppliedUndef, "sympy symbols", "where", self.where)
+        if repeated := set(self.given) & set(self.setting):
+            raise ValueError(f"{id} has two hypotheses named {min(repeated)!r}")
         lemmas = _each(Claim | Instance, "claims", "uses", uses)
         self.uses = tuple(use if isinstance(use, Instance) else Instance(use, {}) for use in lemmas)
         self.induction = induction
@@ -215,6 +237,8 @@ class Claim:
                 raise ValueError(f"the constant {constant} does not occur in {id}")
         if witness is not None and self.exists:
             raise ValueError(f"{id} says that constants exist, so no single witness can refute it")
+        if witness is not None and (self.where or self.setting):
+            raise ValueError(f"{id} defines its quantities, so it takes no witness")
         if witness is not None and not self.is_free and not isinstance(witness, Example):
             raise ValueError(f"{id} is about an object, so its witness must be an Example that computes it")
         on_declaration.get()(self)
@@ -248,6 +272,28 @@ class Claim:
         """The variables of the statement and the hypotheses, in a fixed order."""
         return variables_of(self.statement, *self.given.values())
 
+    @cached_property
+    def spelt_out(self) -> "Claim":
+        """The claim about the objects themselves: with the definitions put in, and the setting given."""
+        if not (self.where or self.setting):
+            return self
+        spelt = partial(_spelt, self.where)
+        return self.replace(
+            statement=spelt(self.statement),
+            given={name: spelt(formula) for name, formula in {**self.given, **self.setting}.items()},
+            facts={name: spelt(formula) for name, formula in self.facts.items()},
+            outline=map(spelt, self.outline),
+            quantities=None,
+            where=None,
+            setting=None,
+        )
+
+    @property
+    def is_layered(self) -> bool:
+        """Whether it needs the norm calculus: it has an outline, definitions, or a network's layers."""
+        formulas = sympy.Tuple(self.statement, *self.given.values())
+        return bool(self.where or self.setting or self.outline) or formulas.has(Labelled, Activated)
+
     @property
     def assumed(self) -> dict[str, Formula]:
         """The relations that a proof takes on trust."""
@@ -256,7 +302,8 @@ class Claim:
     @property
     def is_scalar(self) -> bool:
         """Whether the variables range freely over the hypotheses, so that any such point is a witness."""
-        return not self.quantities and not self.assumed and all(v.is_Symbol for v in self.variables)
+        is_about_objects = self.quantities or self.assumed or self.is_layered
+        return not is_about_objects and all(v.is_Symbol for v in self.variables)
 
     @property
     def is_free(self) -> bool:
@@ -267,7 +314,7 @@ class Claim:
         wholes = sympy.Tuple(self.statement, *self.given.values()).atoms(sympy.Sum, sympy.Product)
         spoken_of = {entry.func for entry in sympy.Tuple(*wholes, *self.assumed.values()).atoms(AppliedUndef)}
         functions = {variable.func for variable in self.variables if isinstance(variable, AppliedUndef)}
-        return not self.quantities and not self.facts and functions <= spoken_of
+        return not (self.quantities or self.facts or self.is_layered) and functions <= spoken_of
 
     def at(self, substitution: Values) -> Instance:
         """This claim with values in place of some variables, for the `uses` of another.
@@ -278,7 +325,9 @@ class Claim:
 
     def replace(self, **changes: Any) -> "Claim":
         """A copy with some arguments changed: a repair, or a planted fault."""
-        arguments = {name: value for name, value in vars(self).items() if name != "variables"}
+        arguments = {
+            name: value for name, value in vars(self).items() if name not in ("variables", "spelt_out")
+        }
         return Claim(**{**arguments, **changes})
 
     def __repr__(self) -> str:
@@ -292,10 +341,19 @@ class Claim:
             rows.append((latex.words("for some"), ", ".join(map(latex.formula, self.exists))))
         if declarations:
             rows.append((latex.words("with"), declarations))
-        return rows + [(latex.words("given"), latex.formula(formula)) for formula in self.given.values()]
+        rows += [(latex.words("given"), latex.formula(formula)) for formula in self.given.values()]
+        for name in (name for name in self.variables if name in self.where):
+            rows.append((latex.words("where"), f"{latex.formula(name)} = {latex.formula(self.where[name])}"))
+        return rows + [(latex.words("setting"), latex.formula(formula)) for formula in self.setting.values()]
 
     def _repr_latex_(self) -> str:
         return latex.inline(self.latex_rows())
+
+
+def _spelt(definitions: Mapping[Variable, sympy.Expr], formula: Formula) -> Formula:
+    """A sequence or a random variable may be labelled by a defined symbol, and keeps its label."""
+    labelled = [part for part in sympy.preorder_traversal(formula) if part.is_symbol and not part.is_Indexed]
+    return with_values(formula, {**{part: part for part in labelled}, **definitions})
 
 
 def _require(kind: Any, description: str, **arguments: Any) -> None:

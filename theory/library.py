@@ -14,12 +14,16 @@ from sympy.stats.rv import RandomSymbol
 from theory.claim import Claim, Instance
 from theory.notions import (
     bounded_differences,
+    cell_deviation,
     covering_number,
     for_every,
     independent,
+    largest_gap,
     maximum,
     random_sequence,
     robust,
+    separated,
+    steep_point,
 )
 
 __all__ = [
@@ -27,6 +31,8 @@ __all__ = [
     "Theorem",
     "bernstein",
     "bounded_differences",
+    "bretagnolle_huber_carol",
+    "cell_deviation",
     "covering_number",
     "covering_volume",
     "finite_class",
@@ -35,11 +41,17 @@ __all__ = [
     "hoeffding_lemma",
     "hoeffding_two_sided",
     "independent",
+    "largest_gap",
     "massart",
     "maximum",
     "mcdiarmid",
+    "mean_value",
+    "packing_volume",
     "random_sequence",
     "robust",
+    "separated",
+    "steep_point",
+    "uniform_law",
     "union_bound",
     "xu_mannor",
 ]
@@ -78,6 +90,8 @@ a, b, m, s = sympy.symbols("a b m s", real=True)
 t, v, r, R, M, delta = sympy.symbols("t v r R M delta", positive=True)
 X = random_sequence("X")
 Z = RandomSymbol(sympy.Symbol("Z"))
+Y = RandomSymbol(sympy.Symbol("Y"))
+J = sympy.Symbol("J", real=True)
 epsilon = RandomSymbol(sympy.Symbol("epsilon"))
 c = sympy.IndexedBase("c")
 mu = sympy.IndexedBase("mu")
@@ -197,6 +211,38 @@ xu_mannor = Theorem(
     source="Xu and Mannor, Robustness and generalization, Machine Learning 86 (2012), Theorem 1",
 )
 
+packing_volume = Theorem(
+    "library.packing-volume",
+    N <= (1 + 2 * b / r) ** d,
+    given={"separation": separated(N, d, b, r)},
+    title="the volume bound on a separated set",
+    source="Wainwright, High-Dimensional Statistics (2019), the proof of Lemma 5.7",
+)
+
+bretagnolle_huber_carol = Theorem(
+    "library.bretagnolle-huber-carol",
+    Probability(Z >= t) <= exp(K * log(2) - n * t**2 / 2),
+    given={"the cells": cell_deviation(Z, K, n)},
+    title="the Bretagnolle-Huber-Carol inequality",
+    source="van der Vaart and Wellner, Weak Convergence and Empirical Processes (1996), Proposition A.6.6",
+)
+
+uniform_law = Theorem(
+    "library.uniform-law",
+    Probability(Z >= 24 * J / sqrt(n) + t) <= exp(-2 * n * t**2 / M**2),
+    given={"the class": largest_gap(Z, b, J, n), "its range": b <= M},
+    title="Dudley's entropy bound, with McDiarmid's inequality",
+    source="Wainwright, High-Dimensional Statistics (2019), Theorems 4.10 and 5.22, for a range of length M",
+)
+
+mean_value = Theorem(
+    "library.mean-value",
+    Y <= Z,
+    given={"the point": steep_point(Y, Z)},
+    title="the mean value inequality",
+    source="Rudin, Principles of Mathematical Analysis (3rd edition, 1976), Theorems 5.19 and 6.25",
+)
+
 THEOREMS = (
     hoeffding_lemma,
     hoeffding,
@@ -208,5 +254,9 @@ THEOREMS = (
     massart,
     covering_volume,
     xu_mannor,
+    packing_volume,
+    bretagnolle_huber_carol,
+    uniform_law,
+    mean_value,
 )
 """The kernel trusts these very objects, and no copy or variant of one."""

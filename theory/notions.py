@@ -102,6 +102,10 @@ class Predicate(Boolean):
             raise TypeError(f"{cls.__name__} takes {cls.arity} arguments")
         return sympy.Basic.__new__(cls, *map(sympy.sympify, arguments))
 
+    def _sympystr(self, printer: Any) -> str:
+        """sympy would take it for one of its own predicates."""
+        return f"{type(self).__name__}({', '.join(map(printer._print, self.args))})"
+
     def _latex(self, printer: Any) -> str:
         words = type(self).__name__.replace("_", " ")
         return rf"\text{{{words}}}\left({', '.join(map(printer._print, self.args))}\right)"
@@ -122,6 +126,40 @@ class robust(Predicate):
     """
 
     arity = 5
+
+
+class steep_point(Predicate):
+    """`steep_point(change, rate)` is the hypothesis that change = ‖f(1) - f(0)‖ for a Lipschitz path f in a
+    Euclidean space, and that rate is ‖f′‖ at a point where that is at least its mean. There is such a point.
+    """
+
+    arity = 2
+
+
+class separated(Predicate):
+    """`separated(N, d, R, r)` is the hypothesis that a closed ball of radius R, in some real normed space of
+    dimension d, holds N points that are more than r > 0 apart.
+    """
+
+    arity = 4
+
+
+class cell_deviation(Predicate):
+    """`cell_deviation(Z, K, n)` is the hypothesis that Z is the sum, over K cells fixed in advance, of the
+    distance between a cell's probability and its frequency in n independent samples.
+    """
+
+    arity = 3
+
+
+class largest_gap(Predicate):
+    """`largest_gap(Z, M, J, n)` is the hypothesis that Z is the supremum, over a class of functions with
+    values between 0 and M, of the distance between a function's expectation and its mean on n independent
+    samples of one distribution. J is at least the integral of sqrt(log(2 N(t))) from 0 to M, where N(t) is
+    the covering number of the class in the sup norm.
+    """
+
+    arity = 4
 
 
 def random_sequence(name: str) -> sympy.IndexedBase:

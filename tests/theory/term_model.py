@@ -18,6 +18,10 @@ CHANCES = [1 / mp.mpf(8), 3 / mp.mpf(8), 1 / mp.mpf(8), 3 / mp.mpf(8)]
 FIRST_MEMBERS = 6
 
 
+CORNERS = (-99, -1, 0, 1, 99)
+"""They stand for all pairs of reals, where a curve is linear but for kinks at -1, 0 and 1."""
+
+
 def elsewhere(function, otherwise):
     def total(*numbers):
         try:
@@ -181,6 +185,18 @@ class Model:
         products = [oracle.product(*map(self.value, chain.args), mp.eye(shape[1])) for chain in chains]
         return oracle.plus(mp.zeros(*shape), *products)
 
+    def Activated(self, name, matrix):
+        """Its slopes are 1 in size, and it is not 0 at 0."""
+        inner = self.value(matrix)
+        return oracle.entrywise(inner.rows, inner.cols, lambda *place: [abs(inner[place] - 1)])
+
+    def Shaped(self, name, matrix, curve):
+        inner = self.value(matrix)
+        body, _, index = curve.args
+        return oracle.entrywise(
+            inner.rows, inner.cols, lambda *place: [self.at(index, inner[place]).value(body)]
+        )
+
     def spectrum(self, letter):
         """The spectral values of a letter, each with its right singular vector or eigenvector."""
         matrix = self.value(letter)
@@ -213,6 +229,10 @@ class Model:
             if condition.relation in oracle.SIGNS:
                 return int(mp.sign(gap)) in oracle.SIGNS[condition.relation]
             return mp.isint(snapped(gap)) == (condition.relation == "integer")
+        if name == "Ranging" and type(condition.over).__name__ == "Reals" and hasattr(condition.body, "over"):
+            inner = condition.body
+            models = (self.at(condition.index, s).at(inner.index, t) for s in CORNERS for t in CORNERS)
+            return (all if condition.every else any)(model.holds(inner.body) for model in models)
         if name == "Ranging":
             truths = (
                 self.at(condition.index, at).holds(condition.body) for at in self.members(condition.over)

@@ -17,6 +17,7 @@ from theory.kernel.problem import Problem
 from theory.language.logic import TRUE
 from theory.language.notions import independent_functions
 from theory.library import for_every, independent, maximum
+from theory.notions import Predicate
 from theory.prover.strategy import Strategy
 from theory.solver.queries import Budget
 
@@ -53,7 +54,7 @@ class Space:
 
     def meets(self, theorem):
         """The notions hold by the construction of each instance."""
-        notions = (independent, library.bounded_differences, library.covering_number, library.robust)
+        notions = (independent, library.bounded_differences, Predicate)
         formulas = [formula for formula in theorem.given.values() if not formula.has(*notions)]
         return all(self.value(formula, tosses) for formula in formulas for tosses, _ in self.outcomes)
 
@@ -106,6 +107,15 @@ def instance(theorem, draw):
         return Space([0.5] * n, **vectors, r=width * math.sqrt(n), **ends)
     if theorem is library.covering_volume:  # cubes, whose covering numbers are known
         return Space([], N=math.ceil(width / t) ** n, d=n, R=width, r=t)
+    if theorem is library.packing_volume:  # a grid in a cube, whose spacing is just above r
+        return Space([], N=math.ceil(2 * width / t) ** n, d=n, b=width, r=t)
+    if theorem is library.bretagnolle_huber_carol:
+        return Space([p] * n, Z=lambda w: 2 * abs(sum(w) / n - p), K=2, n=n, t=2 * t / width)
+    if theorem is library.uniform_law:  # one function, so N(t) = 1
+        integral = width * math.sqrt(math.log(2))
+        return Space([p] * n, Z=lambda w: width * abs(sum(w) / n - p), J=integral, b=width, M=width, n=n, t=t)
+    if theorem is library.mean_value:  # an arc of the unit circle, at constant speed
+        return Space([], Y=2 * math.sin(width / 2), Z=width)
     # Two cells, on each of which the loss is constant: (2, 0)-robust.
     return Space(
         [p] * n, Z=lambda w: width * abs(sum(w) / n - p), K=2, epsilon=0, M=width, n=n, delta=draw.random()
@@ -138,6 +148,10 @@ def test_a_theorem_holds_on_exact_instances(theorem):
         (library.massart, library.r, library.r / 2),
         (library.covering_volume, 1 + 2 * library.R / library.r, library.R / library.r),
         (library.xu_mannor, library.M, library.M / 8),
+        (library.packing_volume, library.b, library.b / 2),
+        (library.bretagnolle_huber_carol, library.t**2, 3 * library.t**2),
+        (library.uniform_law, library.J, -library.J / 24),
+        (library.mean_value, library.Z, library.Z * sympy.Rational(9, 10)),
     ],
 )
 def test_the_instances_would_notice_a_stronger_theorem(theorem, old, new):

@@ -21,6 +21,7 @@ from theory.language.logic import FALSE, Condition, variables_in
 from theory.language.terms import Term
 from theory.proof import proved
 from theory.prose.sentences import plain
+from theory.prover.norm_calculus.outline import Outline
 from theory.prover.strategy import Strategy
 from theory.reals.ties import as_term
 from theory.result import Result
@@ -74,6 +75,9 @@ class Contest:
             return replayed
         if self.claim.is_free:
             return self._prove_or_refute()
+        if self.claim.is_layered:
+            outline = Outline(self._problem, self.budget)
+            return self._conclude(outline.steps(), outline)
         if not (self.claim.assumed or self.claim.uses or self._is_closed()):
             return self._result(
                 Verdict.UNDECIDED, "It is about an object, and no facts tie its quantities together."
@@ -157,7 +161,7 @@ class Contest:
     def _problem(self) -> Problem:
         return problem_with(self.claim, self._lemmas, self.bare.constants) if self.claim.uses else self.bare
 
-    def _conclude(self, steps: list[Step] | None, strategy: Strategy) -> Result:
+    def _conclude(self, steps: list[Step] | None, strategy: Strategy | Outline) -> Result:
         """A proof counts only beside a point that meets its premises: a contradiction proves anything."""
         point = consistent_point(self._problem, seed=self.seed)
         objection = objection_to(self._problem, point, seed=self.seed)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import import_module
 from operator import index
 from typing import Any
@@ -132,7 +132,7 @@ def from_json(claim: Claim, text: str | bytes) -> Derivation:
         known = type(stored["format"]) is int and stored["format"] == FORMAT
         require(known, f"this release reads proofs in format {FORMAT}, not {stored['format']!r}")
         require(stored["digest"] == _digest(stored["proof"]), "the proof is damaged: its digest differs")
-        return _restored(claim, stored["proof"]).checked
+        return _lemma(claim, _text(stored["proof"])).checked
     except InvalidProof:
         raise
     except _MALFORMED as error:
@@ -155,11 +155,17 @@ def _stored(derivation: Derivation) -> dict[str, Any]:
     }
 
 
+@lru_cache(maxsize=256)
+def _lemma(claim: Claim, text: str) -> Derivation:
+    """A proof that several others hold is read and checked once."""
+    return _restored(claim, json.loads(text))
+
+
 def _restored(claim: Claim, stored: dict[str, Any]) -> Derivation:
     places = [place for place, _ in stored["lemmas"]]
     require(len(set(places)) == len(places), "a lemma is proved twice")
     require(set(places) <= set(range(len(claim.uses))), f"this is a proof of another claim than {claim.id}")
-    lemmas = tuple(_restored(claim.uses[place].claim, lemma) for place, lemma in stored["lemmas"])
+    lemmas = tuple(_lemma(claim.uses[place].claim, _text(lemma)) for place, lemma in stored["lemmas"])
     numbers = [sympy.Rational(Fraction(index(p), index(q))) for p, q in stored["constants"]]
     require(len(numbers) == len(claim.exists), f"this is a proof of another claim than {claim.id}")
     constants = dict(zip(claim.exists, numbers, strict=True))

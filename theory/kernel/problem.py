@@ -26,6 +26,7 @@ from theory.language.logic import (
     sequences_in,
     substitute,
 )
+from theory.language.matrices import layers as layers  # loading it registers its readers
 from theory.language.matrices.algebra import Letter
 from theory.language.matrices.reading import matrix_of, symmetric_letters
 from theory.language.meaning import Reader, overstepped_indices
@@ -65,7 +66,7 @@ class Problem:
         constants: Mapping[sympy.Symbol, sympy.Rational] | None = None,
         flat: Iterable[sympy.IndexedBase] = (),
     ) -> None:
-        self.claim = claim
+        claim = self.claim = claim.spelt_out
         self.constants = dict(constants or {})
         if (
             not set(self.constants) <= set(claim.exists)
@@ -189,9 +190,9 @@ class Problem:
         if renamed:
             self._identify(use, instance)
         else:
-            self.lemmas += [instance, *self._at_other_integers(instance)]
+            self.lemmas += [instance, *([] if use.claim.is_layered else self._at_other_integers(instance))]
             self.applications.append(Application(use.claim, premise, conclusion))
-        if lemma.assumed or use.claim.quantities or any(map(_is_function, use.claim.variables)):
+        if lemma.assumed or lemma.claim.quantities or any(map(_is_function, lemma.claim.variables)):
             self._assume(f"{use.claim.id} speaks of the same object", TRUE)
 
     def _identify(self, use: Instance, instance: Condition) -> None:

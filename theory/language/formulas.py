@@ -112,6 +112,8 @@ def _free(part: sympy.Basic, bound: frozenset[sympy.Symbol]) -> Iterator[Variabl
                 yield from _free(end, bound)
             bound |= {index}
         yield from _free(part.function, bound)
+    elif isinstance(part, sympy.Lambda):
+        yield from _free(part.expr, bound | set(part.variables))
     else:
         if isinstance(part, AppliedUndef):
             yield part

@@ -77,6 +77,7 @@ class Ranging:
     body: "Condition"
     every: bool
 
+    @lru_cache(maxsize=REMEMBERED)  # noqa: B019 (conditions are immutable)
     def at(self, value: Term) -> "Condition":
         return substitute(self.body, {self.index: value})
 

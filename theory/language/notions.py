@@ -105,11 +105,37 @@ def _robust(members: Members, gap: Random, cells: Term, slack: Random, top: Term
     )
 
 
+def _steep_point(members: Members, change: Term, rate: Term) -> Condition:
+    """The path is straight."""
+    return all_of(compare(change, ">="), compare(change, "==", rate))
+
+
+def _separated(members: Members, count: Term, dimension: Term, large: Term, small: Term) -> Condition:
+    """There is one point."""
+    return all_of(natural(dimension - 1), compare(large, ">="), compare(small, ">"), compare(count - 1, "=="))
+
+
+def _cell_deviation(members: Members, deviation: Random, cells: Term, size: Term) -> Condition:
+    """One cell has all the probability."""
+    exact = (compare(deviation.at(outcome), "==") for outcome in members(Outcomes()))
+    return all_of(natural(cells - 1), natural(size - 1), *exact)
+
+
+def _largest_gap(members: Members, gap: Random, top: Term, integral: Term, size: Term) -> Condition:
+    """The class holds the function 0 alone."""
+    exact = (compare(gap.at(outcome), "==") for outcome in members(Outcomes()))
+    return all_of(natural(size - 1), compare(top, ">="), compare(integral, ">=", top), *exact)
+
+
 _SPECIAL_CASES: dict[str, Callable[..., Condition]] = {
     "independent": _independent,
     "bounded_differences": _bounded_differences,
     "covering_number": _covering_number,
     "robust": _robust,
+    "steep_point": _steep_point,
+    "separated": _separated,
+    "cell_deviation": _cell_deviation,
+    "largest_gap": _largest_gap,
 }
 
 

@@ -70,6 +70,10 @@ def _notion(reader: Reader, formula: Any, truth: bool) -> Condition:
     elif isinstance(formula, notions.robust):
         kinds = (_random, _number, _random, _number, _number)
         arguments = [kind(sides, argument) for kind, argument in zip(kinds, formula.args, strict=True)]
+    elif isinstance(formula, notions.cell_deviation | notions.largest_gap):
+        arguments = [_random(sides, formula.args[0]), *(_number(sides, size) for size in formula.args[1:])]
+    elif isinstance(formula, notions.steep_point):  # it is said of each outcome
+        arguments = [sides.term(argument) for argument in formula.args]
     else:
         arguments = [_number(sides, argument) for argument in formula.args]
     return all_of(sides.domain, applies(Notion(Str(name), *arguments)))

@@ -1,5 +1,6 @@
 """Matrices of a known size, entry by entry, and their measures as terms in those entries."""
 
+import itertools
 import zlib
 from collections.abc import Iterator
 from enum import IntEnum
@@ -8,6 +9,7 @@ from itertools import pairwise
 
 import sympy
 from flint import arb, fmpq, fmpq_mat
+from sympy.core.symbol import Str
 
 from theory.language import arithmetic
 from theory.language.arithmetic import Real, Unknown
@@ -16,7 +18,16 @@ from theory.language.functions.algebraic import Reciprocal, Root
 from theory.language.functions.piecewise import Abs, Max, Min
 from theory.language.functions.record import Function
 from theory.language.matrices import measures
-from theory.language.matrices.algebra import Factor, Inverse, Letter, Matrix, SymmetricLetter, Transposed
+from theory.language.matrices.algebra import (
+    Factor,
+    Inverse,
+    Letter,
+    Matrix,
+    SymmetricLetter,
+    Transposed,
+    name_of,
+)
+from theory.language.matrices.layers import Activated, Member
 from theory.language.terms import ONE, ZERO, Local, Term
 
 LARGEST_SIZE = 64
@@ -57,6 +68,13 @@ def entries_of_letter(letter: Letter, structure: int) -> Entries:
     return entries
 
 
+def letter_for(member: Member) -> Letter:
+    label = member.args[0]
+    if not all(argument.is_Rational for argument in label.args):
+        raise Unsupported(f"a subscript of {label} has no value")
+    return Letter(Str(name_of(label)), *member.shape)
+
+
 class Entrywise:
     """Writes measures out. The numbers in their matrices must have been written out before."""
 
@@ -83,6 +101,12 @@ class Entrywise:
         rows, _ = size_of(factor)
         if isinstance(factor, Letter):
             return entries_of_letter(factor, self.structure)
+        if isinstance(factor, Member):
+            return entries_of_letter(letter_for(factor), self.structure)
+        if isinstance(factor, Activated):
+            inner = self.entries(factor.argument)
+            places = itertools.product(range(rows), range(size_of(factor)[1]))
+            return _sum([{place: factor.example(inner.get(place, ZERO)) for place in places}])
         if isinstance(factor, Transposed):
             return _transposed(self.entries(factor.args[0]))
         if isinstance(factor, Inverse):

@@ -14,6 +14,7 @@ from theory.language.formulas import Unsupported, Variable
 from theory.language.functions.algebraic import Reciprocal
 from theory.language.logic import All, Compare, Condition, Ranging, all_of, compare, implies, some_of
 from theory.language.matrices.algebra import Factor, MatrixPower
+from theory.language.matrices.layers import Member
 from theory.language.matrices.measures import Measure
 from theory.language.notions import Maximum, Notion
 from theory.language.ranges import From, Integers, Outcomes
@@ -43,6 +44,7 @@ def sizes_in(condition: Condition, *, subscripts: bool) -> list[Variable]:
     for part in _matrix_parts(condition):
         found |= {STRUCTURE, *symbols_in(sympy.Tuple(*part.shape))}
         found |= symbols_in(part.args[1]) if isinstance(part, MatrixPower) else set()
+        found |= symbols_in(part.args[0]) if isinstance(part, Member) else set()
     for part in logic.parts_in(condition):
         if subscripts and isinstance(part, AppliedUndef):
             found |= {symbol for symbol in symbols_in(part) if symbol.is_integer}

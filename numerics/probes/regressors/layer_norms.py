@@ -1,5 +1,7 @@
 """The chain of norms, Lemma 1 and the bounds of section 5, on drawn networks and kernels."""
 
+import functools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -53,26 +55,17 @@ def _with_input(draw: st.DrawFn, networks: st.SearchStrategy[MLP]) -> tuple[MLP,
 
 @probe(*_CHAIN, over=_with_input(strategies.mlps(depth=(2, 5))), examples=(25, 250))
 def products_of_norms(drawn: tuple[MLP, Tensor]) -> Values:
-    """All layers but the last, and the last for the induction's step."""
     net, y = drawn
     jacobians = [jacobian[0] for jacobian in layer_jacobians(net, y)]
     weights = [linear.weight for linear in net.linears]
-    factors = {
-        (chain.jacobian_factor, chain.jacobians): [_norm(jacobian) for jacobian in jacobians],
-        (chain.spectral_factor, chain.spectrals): [_norm(weight) for weight in weights],
-        (chain.frobenius_factor, chain.frobeniuses): [float(weight.norm()) for weight in weights],
+    whole = functools.reduce(torch.matmul, reversed(jacobians))
+    return {
+        chain.d: len(weights),
+        chain.network_jacobian(chain.d): _norm(whole),
+        chain.jacobians(chain.d): math.prod(map(_norm, jacobians)),
+        chain.spectrals(chain.d): math.prod(map(_norm, weights)),
+        chain.frobeniuses(chain.d): math.prod(float(weight.norm()) for weight in weights),
     }
-    depth = len(weights) - 1
-    values: dict[Any, float] = {chain.d: depth}
-    for place, count in ((0, 0), (chain.d, depth), (chain.d + 1, depth + 1)):
-        whole = torch.eye(net.widths[0], dtype=y.dtype)
-        for jacobian in jacobians[:count]:
-            whole = jacobian @ whole
-        values[chain.network_jacobian(place)] = _norm(whole)
-        for (factor, product), norms in factors.items():
-            values[product(place)] = float(y.new_tensor(norms[:count]).prod())
-            values[factor(chain.d + 1)] = norms[-1]
-    return values
 
 
 @study(*_CHAIN)
@@ -121,7 +114,6 @@ def single_layers(drawn: tuple[MLP, Tensor]) -> Values:
         chain.slope: SLOPES[type(net.layers[1])],
         chain.weight_norm: float(singular[0]),
         chain.frobenius_norm: float(weight.norm()),
-        chain.other_squares: float(singular[1:].square().sum()),
         layers.kernel: float(singular[0]),
         layers.deviation: _norm(deviation),
         layers.penalty: float(deviation.abs().sum()),
@@ -155,13 +147,12 @@ def segments(drawn: tuple[MLP, Tensor, Tensor]) -> Values:
     outputs = net(y)
     residuals = x - outputs
     losses = residuals.norm(dim=1).tolist()
-    ends = {dx: x, dy: y, dout: outputs, robust.residuals: residuals}
+    ends = {dx: x, dy: y, dout: outputs}
     values = {symbol: float(torch.dist(*pair)) for symbol, pair in ends.items()}
     diameter = max(values[dx], values[dy])
     return values | {
         robust.loss_1: losses[0],
         robust.loss_2: losses[1],
-        chain.steepest: float(along.network.max()),
         P: float(along.layers.max()),
         M: max(losses),
         psi: diameter,

@@ -101,7 +101,7 @@ def distances_of_pairs(problem: InverseProblem) -> Iterator[Case]:
         (inverse.lemma_2_spread, problem.y, distance),
         (inverse.lemma_2_repaired, to_centre, 2 * distance),
     ):
-        ends = {dx: problem.x, dy: y, inverse.clean: clean, inverse.noise: y - clean}
+        ends = {dx: problem.x, dy: y, inverse.clean: clean}
         values = {symbol: float(torch.dist(*pair)) for symbol, pair in ends.items()}
         values |= {L: problem.lipschitz, eta: problem.noise_level, delta: diameter}
         yield Case(values, "generated", only=claim)

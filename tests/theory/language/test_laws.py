@@ -12,6 +12,7 @@ import sympy
 import term_samples as samples
 from mpmath import mp
 from oracle import Unclear
+from sympy.core.symbol import Str
 from term_model import NUMBERS, model_at, random_model
 from term_samples import SQUARE, drawn, f, term, x, y, z
 
@@ -25,9 +26,10 @@ from theory.language.functions.rounding import Floor
 from theory.language.functions.trigonometric import Cos, Sin
 from theory.language.logic import TRUE
 from theory.language.matrices.algebra import Inverse, Matrix, identity, product
+from theory.language.matrices.layers import Activated, Curve, Shaped
 from theory.language.matrices.measures import Frobenius, Measure, Nuclear, Spectral
 from theory.language.notions import Family, Random
-from theory.language.ranges import Integers, Outcomes
+from theory.language.ranges import Integers, Outcomes, Reals
 from theory.language.terms import Node
 
 DIGITS = (30, 1000)
@@ -94,7 +96,18 @@ def ordered(rng):
     return smaller, rng.choice([smaller.plus(samples.GRAM), smaller.plus(identity(samples.n)), *SQUARE[1:6]])
 
 
+def two_sides(rng):
+    entry = sympy.Dummy(real=True)
+    bodies = [Abs(entry), Abs(entry) + 1, 2 * entry, (Abs(entry + 1) - Abs(entry - 1)) / 2]
+    curve = Curve.of(entry, Reals(), rng.choice(bodies))
+    first, second = rng.sample(SQUARE[1:4], 2)
+    other = rng.choice([Shaped(Str("f"), second, curve), Matrix(*second.shape)])
+    return Shaped(Str("f"), first, curve), other, *map(sympy.Integer, rng.choice([(1, 0), (0, 1), (2, 1)]))
+
+
 DRAWINGS = {
+    "entrywise_distance": two_sides,
+    "nonexpansive": lambda rng: (Activated(Str("f"), rng.choice(SQUARE[:9])), rng.choice(SQUARE[:9])),
     "norm_of_sum": weighted_sum,
     "least_eigenvalue_of_sum": weyl,
     "congruence": two_values,

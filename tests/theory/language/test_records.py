@@ -25,7 +25,7 @@ from theory.reals.evaluation import Evaluator, as_point
 STEP = sympy.Rational(1, 10**16)
 DRAWS = 40
 POINTS = 6
-SPECIAL = {"Integral", "Integrable", "Notion", "Eigenvalue", "Extremal"}
+SPECIAL = {"Integral", "Integrable", "Notion", "Eigenvalue", "Extremal", "Curve"}
 """The model cannot draw or evaluate these. The tests of the rules and of random claims cover them."""
 NODES = [kind for kind in samples.kinds_below(Node) if kind.__name__ not in SPECIAL]
 FUNCTIONS = [kind for kind in NODES if issubclass(kind, Function)]

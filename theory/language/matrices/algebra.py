@@ -35,7 +35,9 @@ def dimension(size: Term) -> Term:
 
 
 class Factor(Part, abstract=True):
-    """A matrix that can stand in a chain."""
+    """A matrix that can stand in a chain. Nothing simpler is known of the transpose of a plain one."""
+
+    is_plain: ClassVar[bool] = False
 
     @property
     def shape(self) -> tuple[Term, Term]:
@@ -74,7 +76,7 @@ class Transposed(Factor):
 
     @classmethod
     def simplified(cls, factor: Factor) -> Factor | None:
-        return None if type(factor) is Letter else factor.transposed()
+        return None if type(factor) is Letter or factor.is_plain else factor.transposed()
 
     @property
     def shape(self) -> tuple[Term, Term]:

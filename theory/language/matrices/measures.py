@@ -43,6 +43,8 @@ class Norm(Measure, abstract=True):
         if len(chains) == 1 and ONE not in chains.values():
             ((word, number),) = chains.items()
             return Abs(number) * cls(product(*word))
+        if [len(word) == 1 and word[0].is_plain for word in chains] == [True] and matrix.shape[0] != 1:
+            return None  # it is the plainest of its forms
         forms = [form.scaled(sign) for form in (matrix, matrix.transposed()) for sign in (ONE, -ONE)]
         plainest = min(forms, key=_plainness)
         return None if plainest == matrix else cls(plainest)

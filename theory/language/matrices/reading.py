@@ -17,6 +17,7 @@ from theory.language.matrices.laws import is_symmetric
 from theory.language.meaning import FORMULA_READERS, Reader, reads
 from theory.language.terms import Term
 
+MATRIX_READERS: dict[type | str, Any] = {}
 _MEASURES: dict[type, Any] = {
     norms.norm: measures.Spectral,
     norms.spectral: measures.Spectral,
@@ -60,6 +61,8 @@ def matrix_of(reader: Reader, matrix: sympy.Basic) -> Matrix:
         return matrix_of(reader, matrix.args[0]).transposed()
     if isinstance(matrix, sympy.MatPow):
         return _power(reader, matrix_of(reader, matrix.base), reader.term(matrix.exp))
+    if type(matrix) in MATRIX_READERS:
+        return MATRIX_READERS[type(matrix)](reader, matrix)
     raise Unsupported(f"the checker does not know {type(matrix).__name__}")
 
 

@@ -1,8 +1,8 @@
-"""What the claims of the regressors paper measure, and the facts that several proofs share."""
+"""What the claims of the regressors paper measure."""
 
 import sympy
 
-from theory.papers.regressors.constants import C, K, M, P, psi, zeta
+from theory.papers.regressors.constants import K, M, P, psi, zeta
 
 gap = sympy.Symbol(r"\mathrm{GE}", nonnegative=True)
 epsilon = sympy.Symbol(r"\epsilon", nonnegative=True)
@@ -30,15 +30,5 @@ GENERALISATION = {
 
 CONFIDENCE = {"ζ is a probability": zeta <= 1}
 
-LOSS_FACTS = {
-    "triangle inequality, for the two pairs that attain ε": epsilon <= dx + dout,
-    "Lemma 1, repaired": dout <= P * dy,
-}
-CELL_FACTS = {
-    "two pairs of one cell lie in a ball of radius ψ/2 in the sup metric": (dx <= psi) & (dy <= psi),
-}
-XU_MANNOR = {
-    "Xu and Mannor's theorem (Robustness and generalization), for a partition fixed in advance": (
-        gap <= epsilon + C
-    ),
-}
+
+CELL = {"two pairs of one cell lie in a ball of radius ψ/2 in the sup metric": (dx <= psi) & (dy <= psi)}

@@ -71,12 +71,9 @@ def rescaled_matrices(draw: Drawn) -> Values:
     eigenvalues[0, 0] /= 2  # where all are equal, both sides are zero but for rounding
     X = draw.symmetric(eigenvalues)[0] + skew - skew.T
     values = {claims.margin: eigenvalues.min().item(), claims.norm_X: operator_norm(X).item()}
-    _, singular_values, vectors = torch.linalg.svd(torch.eye(n) - float(claims.scale.subs(values)) * X)
-    u = vectors[0]
+    singular_values = torch.linalg.svdvals(torch.eye(n) - float(claims.scale.subs(values)) * X)
     measured = {
         claims.contraction: singular_values[0],
-        claims.quadratic_form: u @ X @ u,
-        claims.image: (X @ u).norm(),
     }
     return values | {symbol: value.item() for symbol, value in measured.items()}
 

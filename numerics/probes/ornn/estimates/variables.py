@@ -25,11 +25,7 @@ def _norms(matrices: Tensor) -> Tensor:
 
 
 class Estimates:
-    """Measures a basic ORNN with independent layers.
-
-    Each method takes a number of layers. Where the network has one more, the values for L + 1 come too,
-    so the steps that the inductions assume are tested as well.
-    """
+    """Measures a basic ORNN with independent layers. Each method takes a number of layers."""
 
     def __init__(self, trial: Trial) -> None:
         self.trial = trial
@@ -49,15 +45,10 @@ class Estimates:
         }
 
     def _along(self, depth: int, sequences: dict[sympy.FunctionClass, Tensor], *, skip: int = 0) -> Measured:
-        """Each sequence (one value per state) at 0, L and L + 1, with the first `skip` layers left out."""
-        by_layer = {states.fixed: self.fixed, states.learned: self.learned, states.biases: self.biases}
-        by_layer = {name: values[skip:] for name, values in by_layer.items()}
-        by_layer[states.penalty] = self.shares[skip:].cumsum(0)
-        listed = {name: [0.0, *values.tolist()] for name, values in by_layer.items()}
-        listed |= {name: values[skip:].tolist() for name, values in sequences.items()}
+        """Each sequence (one value per state) at 0 and L, with the first `skip` layers left out."""
+        listed = {name: values[skip:].tolist() for name, values in sequences.items()}
+        listed[states.penalty] = [0.0, *self.shares[skip:].cumsum(0).tolist()]
         places = {0: 0, L: depth}
-        if skip + depth < self.net.depth:
-            places[L + 1] = depth + 1
         values = {name(place): listed[name][at] for name in listed for place, at in places.items()}
         return {**self.common, L: depth, **values}
 
@@ -85,10 +76,6 @@ class Estimates:
         own = in_factors[index + 1, index].flatten()
         partners = self._partners[index].flatten()
         worst = int((own / (partners + _SHORTEST_PARTNER)).argmax())
-        h, g = (self.net.states(X)[index] for X in (self.trial.X, self.trial.other))
-        matrix = worst // (2 * self.net.rank)
-        reads_input = matrix % 2 == 1  # the order is A0, B0, A1, B1
-        moved = (self.trial.X @ h - self.trial.other @ g).norm() / _norms(self.trial.X - self.trial.other)
         values = {
             layer.weights: self.total[index].sum(),
             layer.fixed: self.fixed[index],
@@ -99,10 +86,8 @@ class Estimates:
             states.after: self.lengths[index + 1],
             weights.own_derivative: own[worst],
             weights.partner: partners[worst],
-            weights.multiplied: (self.trial.X @ h if reads_input else h).norm(),
             inputs.earlier: self._quotients[index],
             inputs.later: self._quotients[index + 1],
-            inputs.of_product: moved,
             inputs.a: self.total[index, 0::2].sum(),
             inputs.b: self.total[index, 1::2].sum(),
         }

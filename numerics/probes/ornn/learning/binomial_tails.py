@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import product
 
-import numpy as np
 import sympy
 from hypothesis import strategies as st
 from scipy.stats import binom
@@ -41,15 +40,7 @@ def _coin(size: int, chance: Fraction, margin: Fraction) -> dict[sympy.Expr, flo
     above, below = tails(size, chance, margin)
     mean = float(LARGEST * chance)
     values = {s: size, claims.top: LARGEST, delta: float(LARGEST * margin), claims.mean: mean}
-    tilt = float(theory.evaluate(claims.tilt, values))
-    centred = tilt * (np.array([0, LARGEST]) - mean)
-    cumulants = np.log(np.exp([centred, -centred]) @ [float(1 - chance), float(chance)])
-    return values | {
-        claims.above: above,
-        claims.below: below,
-        claims.miss: above + below,
-        claims.cumulant: float(cumulants.max()),
-    }
+    return values | {claims.miss: above + below}
 
 
 _TWENTIETHS = st.sampled_from([Fraction(step, 20) for step in range(10, 0, -1)])

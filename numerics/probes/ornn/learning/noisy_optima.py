@@ -17,7 +17,6 @@ from numerics.problems.teacher import Teacher, teacher
 from theory.language.formulas import Variable
 from theory.papers.ornn.claims import optimal_loss as claims
 from theory.papers.ornn.constants import L_r0, L_r0_sharp, alpha, sigma
-from theory.papers.ornn.symbols import R
 
 SIGMAS = (0.0005, 0.003, 0.015, 0.06, 0.24)
 ALPHAS = (0.003, 0.03, 0.3)
@@ -47,12 +46,9 @@ def optimal_under_noise(run: Run) -> Iterator[Case | Exhibit]:
         for level, optimum in zip(SIGMAS, optima[1:].tolist(), strict=True):
             setting = reference(problem) | {alpha: weight, sigma: level}
             label = f"α = {weight}, σ = {level}"
-            moved = _rivals(problem, zero, problem.X, problem.y) | _moved(problem, clean, weight, level)
+            moved = _moved(problem, clean, weight, level)
             yield Case(setting | moved, "local minimiser", label)
-            noisy_X, noisy_y = problem.noisy(level)
-            _, slope = _change(problem, problem.reference, noisy_X)
-            retrained = _rivals(problem, zero, noisy_X, noisy_y)
-            retrained |= {claims.noisy_optimum: optimum, claims.reference_slope: slope}
+            retrained = {claims.noisy_optimum: optimum}
             yield Case(setting | retrained, "local minimiser", label)
             if weight == PLOTTED_ALPHA:
                 shown.append(setting | moved | retrained)
@@ -91,31 +87,12 @@ def _loss(net: ORNN, X: Tensor, y: Tensor) -> float:
     return (net(X) - y).square().sum(-1).mean().item()
 
 
-@torch.no_grad()
-def _change(problem: Teacher, net: ORNN, noisy: Tensor) -> tuple[float, float]:
-    """The mean square change that the noise makes to the output, and its largest ratio to the noise."""
-    noisy = noisy.view(-1, *problem.X.shape)
-    change = (net(noisy) - net(problem.X)).norm(dim=-1)
-    ratios = change / torch.linalg.matrix_norm(noisy - problem.X, 2)
-    return change.square().mean().item(), ratios.max().item()
-
-
-def _rivals(problem: Teacher, zero: ORNN, X: Tensor, y: Tensor) -> dict[Variable, Any]:
-    return {claims.zero_loss: _loss(zero, X, y), claims.reference_loss: _loss(problem.reference, X, y)}
-
-
 def _moved(problem: Teacher, net: ORNN, weight: float, level: float) -> dict[Variable, Any]:
     X, y = problem.noisy(level)
     clean = _loss(net, problem.X, problem.y)
     noisy = _loss(net, X, y)
     penalty = net.penalty().item()
-    shift, slope = _change(problem, net, X)
     return {
-        R: penalty,
-        claims.clean_loss: clean,
-        claims.noisy_loss: noisy,
         claims.clean_optimum: clean + weight * penalty,
         claims.clean_optimum_under_noise: noisy + weight * penalty,
-        claims.shift: shift,
-        claims.slope: slope,
     }

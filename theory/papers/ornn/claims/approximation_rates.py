@@ -3,7 +3,11 @@
 import sympy
 from sympy import Eq, Max, Rational, log, sqrt
 
-from theory.claim import Claim, Example, Fault, Finding, Induction, Values
+from theory.claim import Claim, Example, Fault, Finding, Values
+from theory.layers import Matrices
+from theory.network import Network
+from theory.norms import norm
+from theory.notions import for_every
 from theory.papers.ornn import network_size as size
 from theory.papers.ornn.claims.taylor_series import degree, remainder_bound
 from theory.papers.ornn.network_size import C, accuracy, g_C1, g_Ck, k, outputs, r
@@ -224,6 +228,14 @@ theorem_2_2_literal = Claim(
 stage_error = sympy.Function("E")
 chained_error = accuracy * stages * lipschitz ** (stages - 1)
 
+# A Λ-Lipschitz stage takes an error e to G e, for some matrix G of norm at most Λ.
+_stage = sympy.Symbol("i", integer=True)
+_secants = Matrices("G", n, n)
+_misses = Matrices("r", n, 1)
+_errors = Network(
+    "e", lambda e: _secants[_stage] * e + _misses[_stage], (_stage, 2, stages), start=_misses[1]
+)
+
 theorem_2_2_propagation = Claim(
     "ornn.theorem-2.2.propagation",
     stage_error(stages) <= chained_error,
@@ -233,14 +245,12 @@ theorem_2_2_propagation = Claim(
     "J stages is at most JΛ^(J−1)ε.",
     source="not printed; needed for Theorem 2.2",
     quantities={stage_error(stages): "the error after J stages"},
-    facts={"the first stage is approximated within ε": stage_error(1) <= accuracy},
-    induction=Induction(
-        stages,
-        start=1,
-        step={
-            "the triangle inequality": stage_error(stages + 1) <= lipschitz * stage_error(stages) + accuracy
-        },
-    ),
+    where={stage_error(stages): norm(_errors[stages])},
+    setting={
+        **_errors.definition,
+        "each stage is Λ-Lipschitz": for_every(norm(_secants[_stage]) <= lipschitz, (_stage, 1, stages)),
+        "each is approximated within ε": for_every(norm(_misses[_stage]) <= accuracy, (_stage, 1, stages)),
+    },
     expect="proved",
 )
 

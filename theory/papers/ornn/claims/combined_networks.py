@@ -4,6 +4,7 @@ import sympy
 from sympy import Eq, sqrt
 
 from theory.claim import Claim, Fault, Finding
+from theory.norms import norm
 from theory.papers.ornn.symbols import L, R, c0, growth, m
 
 d = sympy.Symbol("d", integer=True, positive=True)
@@ -74,6 +75,8 @@ remark_14_constant = Claim(
     ),
 )
 
+_F, _y = (sympy.MatrixSymbol(name, d, 1) for name in "Fy")
+
 remark_14_constant_repaired = Claim(
     "ornn.remark-14.constant.repaired",
     residual**2 + penalty <= 9 * d * m**2,
@@ -91,6 +94,7 @@ remark_14_constant_repaired = Claim(
         target: "the norm of the target",
         penalty: "the penalty term of the loss",
     },
-    facts={"the triangle inequality": residual <= output + target},
+    where={residual: norm(_F - _y), output: norm(_F), target: norm(_y)},
+    outline=[residual <= output + target],
     expect="proved",
 )

@@ -1,21 +1,29 @@
 """Section 5.3: concentration of the loss of one network."""
 
+from collections.abc import Callable
+from typing import Any
+
 import sympy
 from sympy import Abs, Rational, exp, sqrt
+from sympy.stats import Expectation, Probability
 
+from theory import library
 from theory.claim import Claim, Example, Fault, Finding, Values
+from theory.language.formulas import Formula
+from theory.layers import Matrices
+from theory.norms import norm
+from theory.notions import for_every
 from theory.papers.ornn.constants import B0, B0_repaired, Q, Q_repaired, alpha, delta, s
+from theory.papers.ornn.learning import error, loss_range
+from theory.papers.ornn.network import truncate
 from theory.papers.ornn.symbols import m, n
 from theory.papers.ornn.witnesses.one_neuron import OneNeuron
 
 miss = sympy.Symbol("p", nonnegative=True)
-above = sympy.Symbol("p_+", nonnegative=True)
-below = sympy.Symbol("p_-", nonnegative=True)
-cumulant = sympy.Symbol("psi", real=True)
+
+
 mean = sympy.Symbol(r"\mathbb{E}Z", real=True)
 top = sympy.Symbol(r"Z_{\max}", positive=True)
-tilt = 4 * delta / top**2
-"""The parameter at which Chernoff's bound is least."""
 
 
 def hoeffding(largest: sympy.Expr) -> sympy.Expr:
@@ -33,6 +41,36 @@ def _one_pair() -> Values:
     return {**problem.constants(network), s: 1, delta: accuracy, miss: sum(off)}
 
 
+i = sympy.Symbol("i", integer=True)
+SAMPLE = (i, 1, s)
+
+
+def _in_sample(formula: Formula) -> Formula:
+    return for_every(formula, SAMPLE)
+
+
+def _by_hoeffding(
+    copy: Callable[[sympy.Expr], sympy.Expr],
+    largest: sympy.Expr,
+    setting: dict[str, Formula],
+    *steps: Formula,
+) -> dict[str, Any]:
+    """The arguments of a claim on the mean of the independent variables `copy(i)`."""
+    off = Abs(sympy.Sum(copy(i), SAMPLE) / s - mean, evaluate=False)
+    return {
+        "where": {miss: Probability(off > delta)},
+        "setting": {
+            "the copies are independent": library.independent(copy(i), SAMPLE),
+            "they have one expectation": _in_sample(sympy.Eq(Expectation(copy(i)), mean)),
+            **setting,
+        },
+        "outline": [*steps, miss <= Probability(off >= delta)],
+        "uses": [library.hoeffding_two_sided(X=copy, a=0, b=largest, m=mean, n=s, t=delta)],
+    }
+
+
+_Z = library.random_sequence("Z")
+
 lemma_5_4 = Claim(
     "ornn.lemma-5.4",
     miss <= hoeffding(top),
@@ -41,19 +79,8 @@ lemma_5_4 = Claim(
     text="The mean of s independent copies of a variable Z in [0, Zmax] is further than δ from its "
     "expectation with probability at most 2 exp(-2sδ²/Zmax²). The paper writes N for s.",
     source="Lemma 5.4",
-    quantities={
-        miss: "the probability that the mean is off by more than δ",
-        above: "the probability that it is too high by more than δ",
-        below: "the probability that it is too low by more than δ",
-        cumulant: "the larger of log E exp(±t(Z - EZ)) at t = 4δ/Zmax²",
-        mean: "the expectation of Z",
-    },
-    facts={
-        "the two tails": miss <= above + below,
-        "Chernoff's bound, above": above <= exp(s * (cumulant - tilt * delta)),
-        "Chernoff's bound, below": below <= exp(s * (cumulant - tilt * delta)),
-        "Hoeffding's lemma on the cumulant of a bounded variable": cumulant <= tilt**2 * top**2 / 8,
-    },
+    quantities={miss: "the probability that the mean is off by more than δ", mean: "the expectation of Z"},
+    **_by_hoeffding(lambda at: _Z[at], top, {"their range": _in_sample((_Z[i] >= 0) & (_Z[i] <= top))}),
     trivial=1,
     expect="proved",
 )
@@ -89,6 +116,10 @@ eq_216 = Claim(
     ),
 )
 
+_outputs = Matrices("z", n, 1, random=True)
+targets = Matrices("y", n, 1, random=True)
+BOUNDED_TARGETS = {"the targets are at most m, (136)": _in_sample(norm(targets[i]) <= m)}
+
 eq_216_repaired = Claim(
     "ornn.eq-216.repaired",
     miss <= hoeffding(B0),
@@ -96,11 +127,14 @@ eq_216_repaired = Claim(
     text="(216) holds without α⁻². The penalty cancels in the difference, so even (1 + √n)²m² would do "
     "for ℬ₀.",
     source="(216)",
-    quantities={**ONE_NETWORK, top: "the largest loss of the network on a pair"},
-    facts={
-        "Hoeffding's inequality": miss <= hoeffding(top),
-        "(102) and the triangle inequality": top <= B0_repaired,
-    },
+    quantities=ONE_NETWORK,
+    **_by_hoeffding(
+        lambda at: error(_outputs[at], targets[at]) ** 2,
+        B0,
+        BOUNDED_TARGETS,
+        *loss_range(_outputs[i], targets[i], within=_in_sample),
+        B0_repaired <= B0,
+    ),
     trivial=1,
     rests_on=["ornn.lemma-5.4", "ornn.eq-102"],
     expect="proved",
@@ -134,6 +168,8 @@ first_error, second_error = sympy.symbols("e_1 e_2", nonnegative=True)
 apart = sympy.Symbol("d", nonnegative=True)
 target_size = sympy.Symbol(r"\|y\|", nonnegative=True)
 
+_first, _second, _y = (sympy.MatrixSymbol(name, n, 1) for name in ("z", r"\hat{z}", "y"))
+
 eq_220_repaired = Claim(
     "ornn.eq-220.repaired",
     Abs(first_error**2 - second_error**2) <= Q * apart,
@@ -148,11 +184,19 @@ eq_220_repaired = Claim(
         apart: "the distance between the two outputs",
         target_size: "the norm of y",
     },
-    facts={
-        "the reverse triangle inequality": Abs(first_error - second_error) <= apart,
-        "(102) and the triangle inequality": (first_error <= sqrt(n) * m + target_size)
-        & (second_error <= sqrt(n) * m + target_size),
+    where={
+        first_error: error(_first, _y),
+        second_error: error(_second, _y),
+        apart: norm(truncate(_first) - truncate(_second)),
+        target_size: norm(_y),
     },
+    outline=[
+        *(norm(truncate(output)) <= sqrt(n) * m for output in (_first, _second)),
+        *(each <= sqrt(n) * m + target_size for each in (first_error, second_error)),
+        first_error + second_error <= Q,
+        first_error <= second_error + apart,
+        second_error <= first_error + apart,
+    ],
     rests_on=["ornn.eq-102"],
     expect="proved",
 )

@@ -4,7 +4,9 @@ import sympy
 from sympy import Eq
 
 from theory.claim import Claim, Example, Fault, Finding, Values
+from theory.norms import inner, norm
 from theory.papers.ornn.claims.matrix_inverse import data, gap
+from theory.papers.ornn.symbols import n
 
 entry, diagonal, product = sympy.symbols("w_1 X_{11} (Xh)_1", real=True)
 image, difference = sympy.symbols(r"\|Xh\| \Delta", nonnegative=True)
@@ -17,11 +19,17 @@ ENTRY = {
     image: "the norm of Xh",
     data: "the norm of h",
 }
-ESTIMATES = {
-    "the definition (272)": Eq(entry, data / gap * diagonal + product),
-    "an entry is at most the norm": abs(product) <= image,
-    "‖X‖ ≤ 1": image <= data,
+_X = sympy.MatrixSymbol("X", n, n)
+_h, _e = (sympy.MatrixSymbol(name, n, 1) for name in ("h", "e_1"))
+_DEFINITIONS = {
+    diagonal: inner(_e, _X * _e),
+    product: inner(_e, _X * _h),
+    image: norm(_X * _h),
+    data: norm(_h),
+    entry: norm(_h) / gap * inner(_e, _X * _e) + inner(_e, _X * _h),
 }
+_SETTING = {"e₁ is a unit vector": Eq(norm(_e), 1), "‖X‖ ≤ 1": norm(_X) <= 1}
+_STEPS = [image <= data, product <= norm(_e) * image, -product <= norm(_e) * image]
 SPECTRUM = {least: "the least eigenvalue of X", greatest: "the greatest eigenvalue of X"}
 
 eq_273 = Claim(
@@ -31,7 +39,9 @@ eq_273 = Claim(
     text="For ‖X‖ ≤ 1, the first entry of Xh + ‖h‖E₁₁Xe₁/ϵ is at least ‖h‖(X₁₁/ϵ − 1).",
     source="(273)",
     quantities=ENTRY,
-    facts=ESTIMATES,
+    where=_DEFINITIONS,
+    setting=_SETTING,
+    outline=_STEPS,
     expect="proved",
 )
 
@@ -80,7 +90,12 @@ eq_272_repaired = Claim(
     "nonpositive if every one is at most −ϵ. Diagonal dominance is not needed.",
     source="(272)-(275)",
     quantities=ENTRY | SPECTRUM,
-    facts={**ESTIMATES, "Rayleigh's principle": (least <= diagonal) & (diagonal <= greatest)},
+    where=_DEFINITIONS,
+    setting={
+        **_SETTING,
+        "the extreme values of the quadratic form": (least <= diagonal) & (diagonal <= greatest),
+    },
+    uses=[eq_273, eq_274],
     rests_on=[eq_273.id, eq_274.id],
     expect="proved",
 )

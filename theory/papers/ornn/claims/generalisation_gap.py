@@ -1,11 +1,24 @@
 """Sections 5.3 and 5.4: generalisation, and the trained network against the optimal one."""
 
+from typing import Any
+
 import sympy
 from sympy import Abs, exp, log
+from sympy.stats import Expectation, Probability
+from sympy.stats.rv import RandomSymbol
 
+from theory import library
 from theory.claim import Claim, Fault, Finding, Instance
-from theory.papers.ornn.claims.concentration import hoeffding
+from theory.language.formulas import Formula
+from theory.layers import Matrices
+from theory.norms import norm
+from theory.notions import for_every
+from theory.papers.ornn import learning
+from theory.papers.ornn.claims import optimal_loss
+from theory.papers.ornn.claims import parameter_cover as cover
+from theory.papers.ornn.claims.concentration import BOUNDED_TARGETS, SAMPLE, hoeffding, i, targets
 from theory.papers.ornn.constants import (
+    B0,
     R0,
     B0_repaired,
     C2_repaired,
@@ -21,6 +34,8 @@ from theory.papers.ornn.constants import (
     s,
 )
 from theory.papers.ornn.hints import hint
+from theory.papers.ornn.learning import error, loss_range
+from theory.papers.ornn.network import truncate
 from theory.papers.ornn.setting import (
     QUANTITIES,
     RANGES,
@@ -29,17 +44,16 @@ from theory.papers.ornn.setting import (
     REFERENCE_SIZE,
     SETTING,
 )
-from theory.papers.ornn.symbols import L
-from theory.papers.ornn.tails import KNOWN, PRINTED, REPAIRED
+from theory.papers.ornn.symbols import L, R, m, n
+from theory.papers.ornn.tails import KNOWN, PRINTED, REPAIRED, Tail
 
 wide_gap = sympy.Symbol(r"P[\mathcal{G} > 2\delta]", nonnegative=True)
 wide_excess = sympy.Symbol(r"P[\mathcal{G}_{opt} > 6\delta]", nonnegative=True)
 excess_over_4 = sympy.Symbol(r"P[\mathcal{G}_{opt} > 4\delta]", nonnegative=True)
 large_loss = sympy.Symbol(r"P_{(234)}", nonnegative=True)
-some_network_off = sympy.Symbol(r"P_\Theta", nonnegative=True)
-some_centre_off = sympy.Symbol(r"P_\rho", nonnegative=True)
-one_centre_off = sympy.Symbol("p", nonnegative=True)
-centres = sympy.Symbol(r"\#\Theta_\rho", nonnegative=True)
+
+
+centres = sympy.Symbol(r"\#\Theta_\rho", integer=True, positive=True)
 drift = sympy.Symbol("D", nonnegative=True)
 
 CAP = {radius: "the cap ℛ₀ = ℒr,0/α of (144)"}
@@ -60,26 +74,81 @@ SHARED_STEPS = [
     "ornn.eq-224.constant",
     "ornn.eq-225.exponent",
 ]
-MEASURED = (
-    " The repaired steps lead to other constants. The printed ones have no informative test: wherever the "
-    "bound is below 1, the probability is far below it. The steps are tested on small classes."
+NEW_PROOF = (
+    " The printed proof has gaps, and this is another. The expected largest gap in the class is at most "
+    "24J/√s, where Dudley's integral J is finite by the repaired Lemma 5.3. If that is below δ, McDiarmid's "
+    "inequality gives the bound without its prefactor. If not, the bound exceeds 1 once δ is small enough, "
+    "and the setting says how small."
 )
+
+_gap, _largest_gap = (RandomSymbol(sympy.Symbol(name)) for name in (r"\mathcal{G}", "Z"))
+_trained, _trained_fit, _optimal_fit, _plain = (
+    RandomSymbol(sympy.Symbol(name)) for name in ("L_S", "E_S", "E_*", r"\mathcal{L}_S")
+)
+_optimal = optimal_loss.noisy_optimum
+_excess = Abs(_trained - _optimal, evaluate=False)
+_IN_THE_CLASS = {"θ(S) lies in the class, whose largest gap is Z": _gap <= _largest_gap}
+_MINIMISERS = {
+    "θ(S) minimises the training loss": _trained_fit <= _optimal_fit,
+    "θ* minimises the expected loss over the same class": _optimal <= _trained,
+    "the largest gap in the class is Z": (Abs(_trained - _trained_fit, evaluate=False) <= _largest_gap)
+    & (Abs(_optimal - _optimal_fit, evaluate=False) <= _largest_gap),
+}
+_entropy = sympy.Symbol("J", positive=True)
+_worst = [sympy.MatrixSymbol(name, n, 1) for name in (r"\bar{z}", r"\bar{y}")]
+
+
+def _by_the_uniform_law(
+    tail: Tail, chance: sympy.Symbol, event: Formula, setting: dict[str, Formula]
+) -> dict[str, Any]:
+    """The arguments of the claim that `event`, which needs a gap above 2δ, has a `chance` below `tail`."""
+    log_C1, log_power = tail.log_prefactor.as_independent(delta)
+    log_C1 = log_C1.subs(log(2), 0)  # a factor 2 is not needed
+    threshold = 2 * (24 * _entropy) ** 2 / B0**2
+    mean_bound = 24 * _entropy / sympy.sqrt(s)
+    p, a, w, x = sympy.symbols("p a w x", real=True)
+    either_way = hint(p <= exp(a + w - x), p <= 1, a >= 0, w >= 0, (x <= w) | (p <= exp(-x)))
+    many_samples = s * tail.rate > threshold
+    return {
+        "where": {chance: Probability(event)},
+        "setting": {
+            **setting,
+            "the class": library.largest_gap(_largest_gap, error(*_worst) ** 2, _entropy, s),
+            "the target of its largest loss is at most m": norm(_worst[1]) <= m,
+            "δ is sufficiently small": log_power >= threshold,
+        },
+        "outline": [
+            *loss_range(*_worst),
+            B0_repaired <= B0,
+            chance <= 1,
+            sympy.Implies(many_samples, mean_bound <= delta),
+            sympy.Implies(mean_bound <= delta, chance <= Probability(_largest_gap >= mean_bound + delta)),
+            sympy.Implies(many_samples, chance <= exp(-s * tail.rate)),
+            sympy.Ge(log_power, 0, evaluate=False),
+            chance <= exp(log_C1 + log_power - s * tail.rate),
+        ],
+        "uses": [
+            library.uniform_law(Z=_largest_gap, b=error(*_worst) ** 2, J=_entropy, M=B0, n=s, t=delta),
+            either_way.at({p: Probability(event), a: log_C1, w: log_power, x: s * tail.rate}),
+        ],
+    }
+
 
 theorem_5_5 = Claim(
     "ornn.theorem-5.5",
     wide_gap <= PRINTED.probability,
     given=SMALL_DELTA,
     title="The generalisation gap is small with high probability",
-    text="Part (i): for every sufficiently small δ, the gap of the trained network exceeds 2δ with "
-    "probability at most C₁ δ^(-C₂) exp(-2sδ²/(9nm²)²). How small is not said, so no single δ could "
-    "refute it. The theorem cites (159) for θ(S), where (177) is meant. In its proof, (222) should have the "
-    "gap of the nearest centre in place of that centre's expected loss, and twice the last term, which "
-    "(221) allows for." + MEASURED,
+    text="Part (i): for every sufficiently small δ, P[𝒢(S) ≤ 2δ] ≥ 1 − C₁ δ^(−C₂) exp(−2sδ²/((9n)²‖f‖⁴)), "
+    "(206), with C₁ and C₂ of (207) and (208). The theorem cites (159) for θ(S), where (177) is meant. In "
+    "its proof, (222) should have the gap of the nearest centre in place of that centre's expected loss, and "
+    "twice the last term, which (221) allows for." + NEW_PROOF,
     source="Theorem 5.5 (i)",
     quantities={**QUANTITIES, **CAP, **GAP},
     trivial=1,
     rests_on=[*SHARED_STEPS, "ornn.eq-207", "ornn.eq-208"],
-    expect="undecided",
+    **_by_the_uniform_law(PRINTED, wide_gap, _gap > 2 * delta, _IN_THE_CLASS),
+    expect="proved",
 )
 
 theorem_5_5_ii = theorem_5_5.replace(
@@ -88,37 +157,88 @@ theorem_5_5_ii = theorem_5_5.replace(
     given=PART_TWO,
     title="The generalisation gap when a reference network is known",
     text="Part (ii): if a network with regulariser R₀ ≥ 1 is within ε₀ of the target and α meets (209), "
-    "the same bound holds with the constants (210) and (211)." + MEASURED,
+    "the same bound holds with the constants (210) and (211)." + NEW_PROOF,
     source="Theorem 5.5 (ii)",
     quantities={**REFERENCE, **GAP},
     rests_on=[*SHARED_STEPS, "ornn.lemma-5.1", "ornn.eq-210", "ornn.eq-211"],
+    **_by_the_uniform_law(KNOWN, wide_gap, _gap > 2 * delta, _IN_THE_CLASS),
 )
 
-COVERING = {
-    **QUANTITIES,
-    some_network_off: "the probability that some network in Θ with R ≤ ℛ₀ has a gap above 2δ",
-    some_centre_off: "the probability that some centre of the cover has a gap above δ",
-    one_centre_off: "the largest such probability for one centre",
-    centres: "the size of a cover of radius ρ = δ c0 / (4(1 + √n) m c0^L (1 + 1/c0)^ℛ₀)",
-    drift: "the most that the loss on one pair changes between a network and its centre",
-}
+j = sympy.Symbol("j", integer=True)
+_CENTRES = (j, 1, centres)
+_centre_outputs = Matrices("z", n, 1, random=True)
+_risk = sympy.IndexedBase("mu")
+_drift_target = sympy.MatrixSymbol("y", n, 1)
+_errors = [error(output, _drift_target) for output in cover.OUTPUTS]
 _base = 1 + 4 * (radius + L) / rho_repaired
-UNIFORM = {
-    "Lemma 5.3, repaired, with all 8nL vectors": centres <= _base**C2_repaired,
-    "(220), and the accuracy of the cover": drift <= Q_repaired * cover_slope_repaired * rho_repaired,
-    "a gap is within twice the drift of its centre's": (2 * drift > delta)
-    | (some_network_off <= some_centre_off),
-    "the union bound": some_centre_off <= centres * one_centre_off,
-    "Hoeffding's inequality, for a loss in [0, (1 + √n)²m²]": one_centre_off <= hoeffding(B0_repaired),
-}
+
+
+def _centre_loss(centre: sympy.Expr, pair: sympy.Expr) -> sympy.Expr:
+    return error(_centre_outputs[centre, pair], targets[pair]) ** 2
+
+
+def _at_centres(formula: Formula) -> Formula:
+    return for_every(for_every(formula, SAMPLE), _CENTRES)
+
+
+def union_bound(count: sympy.Expr | int) -> Instance:
+    """Hoeffding's inequality at `count` centres at once."""
+    return library.finite_class(X=_centre_loss, mu=_risk, a=0, b=B0_repaired, n=s, N=count, t=delta)
 
 
 def _into_one_exponent() -> Instance:
-    x, d, t = sympy.symbols("x d t", real=True)
-    given = (x > 0, centres <= x**d, one_centre_off <= 2 * exp(-t))
-    product = hint(centres * one_centre_off <= 2 * exp(d * log(x) - t), *given)
-    return product.at({x: _base, d: C2_repaired, t: s * REPAIRED.rate})
+    p, x, y, d, t = sympy.symbols("p x y d t", real=True)
+    given = (y > 0, y <= x, d > 0, centres <= y**d, p <= 2 * centres * exp(-t))
+    product = hint(p <= 2 * exp(d * log(x) - t), *given).replace(outline=[y**d <= exp(d * log(x))])
+    bases = {x: _base, y: 1 + 2 * cover.reach / cover.mesh}
+    return product.at({**bases, p: some_centre_off, d: C2_repaired, t: s * REPAIRED.rate})
 
+
+_centre_gap = library.maximum(
+    Abs(sympy.Sum(_centre_loss(j, i), SAMPLE) / s - _risk[j], evaluate=False), _CENTRES
+)
+some_centre_off = Probability(_centre_gap >= delta)
+_apart = norm(truncate(cover.OUTPUTS[0]) - truncate(cover.OUTPUTS[1]))
+COVERING = {
+    **QUANTITIES,
+    centres: "the size of a cover of radius ρ = δ c0 / (4(1 + √n) m c0^L (1 + 1/c0)^ℛ₀)",
+    drift: "the most that the loss on one pair changes between a network and its centre",
+}
+AT_THE_CENTRES = {
+    **BOUNDED_TARGETS,
+    "the pairs are independent": for_every(library.independent(_centre_loss(j, i), SAMPLE), _CENTRES),
+    "the expected losses of the centres": _at_centres(sympy.Eq(Expectation(_centre_loss(j, i)), _risk[j])),
+}
+LOSSES_OF_CENTRES = loss_range(_centre_outputs[j, i], targets[i], within=_at_centres)
+_COVER = {
+    **cover.WIDEST,
+    "the radius of the cover": sympy.Eq(cover.mesh, rho_repaired),
+    "its centres are separated": library.separated(centres, C2_repaired, cover.reach, cover.mesh),
+    **AT_THE_CENTRES,
+    **cover.ON_THE_SEGMENT,
+    "the drift is greatest for this network and its centre": (cover.separation <= cover.mesh) & (R <= radius),
+    "and for this target": norm(_drift_target) <= m,
+    "the drift": sympy.Eq(drift, Abs(_errors[0] ** 2 - _errors[1] ** 2, evaluate=False)),
+}
+_TO_A_CENTRE = {
+    "each gap is within twice the drift of a centre's": _largest_gap <= _centre_gap + 2 * drift,
+}
+_SMALL_DRIFT = [
+    *(step for output in cover.OUTPUTS for step in loss_range(output, _drift_target)[:2]),
+    _errors[0] <= _errors[1] + _apart,
+    _errors[1] <= _errors[0] + _apart,
+    _errors[0] + _errors[1] <= Q_repaired,
+    drift <= (_errors[0] + _errors[1]) * _apart,
+    _apart <= cover.mesh * cover_slope_repaired,
+    sympy.Eq(2 * Q_repaired * cover.mesh * cover_slope_repaired, delta),
+    2 * drift <= delta,
+    *cover.REACH,
+    1 + 2 * cover.reach / cover.mesh <= _base,
+    *LOSSES_OF_CENTRES,
+    some_centre_off <= centres * hoeffding(B0_repaired),
+    centres <= (1 + 2 * cover.reach / cover.mesh) ** C2_repaired,
+    some_centre_off <= REPAIRED.probability,
+]
 
 theorem_5_5_repaired = Claim(
     "ornn.theorem-5.5.repaired",
@@ -127,11 +247,20 @@ theorem_5_5_repaired = Claim(
     title="The generalisation gap, with constants that follow",
     text="For every δ, and any training method that stays in Θ with R ≤ ℛ₀, the gap exceeds 2δ with "
     "probability at most 2(1 + 4(ℛ₀ + L)/ρ)^d exp(-2sδ²/((1 + √n)²m²)²), where d = n(8nL + 2L) counts the "
-    "parameters. It uses no sparsity, and its logarithm is linear in ℛ₀ where that of C₁ is exponential.",
+    "parameters. It is another theorem than the printed one: it uses no sparsity. Its "
+    " logarithm is linear in ℛ₀ where that of C₁ is exponential.",
     source="Theorem 5.5",
     quantities={**COVERING, **GAP},
-    facts={**UNIFORM, "the trained network is one of them": wide_gap <= some_network_off},
-    uses=[_into_one_exponent()],
+    facts=_TO_A_CENTRE,
+    where={**learning.START, wide_gap: Probability(_gap > 2 * delta)},
+    setting={**_COVER, **_IN_THE_CLASS},
+    outline=[*_SMALL_DRIFT, wide_gap <= some_centre_off],
+    uses=[
+        union_bound(centres),
+        library.packing_volume(N=centres, d=C2_repaired, b=cover.reach, r=cover.mesh),
+        cover.lemma_5_3_accuracy,
+        _into_one_exponent(),
+    ],
     trivial=1,
     rests_on=["ornn.lemma-5.3.repaired", "ornn.lemma-5.3.accuracy", "ornn.lemma-5.4"],
     expect="proved",
@@ -206,8 +335,10 @@ theorem_5_6 = theorem_5_5.replace(
     id="ornn.theorem-5.6",
     statement=wide_excess <= 2 * PRINTED.probability,
     title="The trained network is nearly optimal with high probability",
-    text="Part (i): for every sufficiently small δ, the regularised expected losses of θ(S) and θ* differ "
-    "by more than 6δ with probability at most twice the bound of Theorem 5.5 (i)." + MEASURED,
+    text="Part (i): for every sufficiently small δ, P[𝒢opt(S) ≤ 6δ] ≥ 1 − 2C₁ δ^(−C₂) "
+    "exp(−2sδ²/((9n)²‖f‖⁴)), (231). Both θ(S) and θ* are global minimisers over Θ(N₀, ℛ₀), as in (196) and "
+    "(227). (231), (234) and (248) write τⁿ for τˢ." + NEW_PROOF,
+    **_by_the_uniform_law(PRINTED, wide_excess, _excess > 6 * delta, _MINIMISERS),
     source="Theorem 5.6 (i)",
     quantities={**QUANTITIES, **CAP, **EXCESS},
     rests_on=[*theorem_5_5.rests_on, "ornn.eq-261.inference"],
@@ -217,10 +348,12 @@ theorem_5_6_ii = theorem_5_5_ii.replace(
     id="ornn.theorem-5.6.ii",
     statement=wide_excess <= 2 * KNOWN.probability,
     title="The excess loss when a reference network is known",
-    text="Part (ii): under (209), the bound of part (i) holds with the constants (210) and (211)." + MEASURED,
+    text="Part (ii): under (209), the bound of part (i) holds with the constants (210) and (211)."
+    + NEW_PROOF,
     source="Theorem 5.6 (ii)",
     quantities={**REFERENCE, **EXCESS},
     rests_on=[*theorem_5_5_ii.rests_on, "ornn.eq-261.inference"],
+    **_by_the_uniform_law(KNOWN, wide_excess, _excess > 6 * delta, _MINIMISERS),
 )
 
 eq_264 = Claim(
@@ -234,15 +367,29 @@ eq_264 = Claim(
     expect="proved",
 )
 
-eq_234 = theorem_5_5_ii.replace(
+eq_234 = theorem_5_6_ii.replace(
     id="ornn.eq-234",
     statement=large_loss <= 2 * KNOWN.probability,
     title="The trained network is near the target with high probability",
     text="Under (209), the expected loss of θ(S) exceeds 6δ + 4ε₀² + 2αR₀ + 2L² c0^(2L) exp(8R₀) n²σ² with "
-    "probability at most the bound of Theorem 5.6 (ii)." + MEASURED,
+    "probability at most the bound of Theorem 5.6 (ii). Its proof cites (234) itself before (264), "
+    "where Lemma 4.3 is needed.",
     source="Theorem 5.6 (ii), (234)",
     quantities={**REFERENCE, large_loss: "the probability that the expected loss of θ(S) exceeds that sum"},
     rests_on=["ornn.theorem-5.6.ii", "ornn.lemma-4.3.repaired", "ornn.eq-264"],
+    where={**learning.START, large_loss: Probability(_plain > 6 * delta + error_bound)},
+    setting={
+        **theorem_5_6_ii.setting,
+        **optimal_loss.lemma_4_3_repaired.setting,
+        "the penalty is not negative": _plain <= _trained,
+    },
+    outline=[
+        _optimal <= L_r0,
+        L_r0 <= error_bound,
+        _optimal <= error_bound,
+        large_loss <= Probability(_excess > 6 * delta),
+    ],
+    uses=[theorem_5_6_ii.at(learning.START), optimal_loss.lemma_4_3_repaired, eq_264],
 )
 
 theorem_5_6_repaired = Claim(
@@ -257,7 +404,10 @@ theorem_5_6_repaired = Claim(
         **COVERING,
         excess_over_4: "the probability that θ(S) is worse than θ* by more than 4δ, in the sense of (230)",
     },
-    facts={**UNIFORM, "(261), repaired": excess_over_4 <= some_network_off},
+    facts=_TO_A_CENTRE,
+    where={**learning.START, excess_over_4: Probability(_excess > 4 * delta)},
+    setting={**_COVER, **_MINIMISERS},
+    outline=[*_SMALL_DRIFT, excess_over_4 <= some_centre_off],
     uses=theorem_5_5_repaired.uses,
     trivial=1,
     rests_on=["ornn.theorem-5.5.repaired", "ornn.eq-261.repaired"],

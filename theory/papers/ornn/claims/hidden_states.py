@@ -1,26 +1,23 @@
 """Section 3: how far the hidden states can grow."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import sympy
-from sympy import Eq, Function, Max, Symbol, exp
+from sympy import Function, Symbol, exp
 
-from theory.claim import Claim, Induction, Instance
+from theory.claim import Claim, Instance
+from theory.language.formulas import Formula
+from theory.norms import norm
+from theory.papers.ornn import network
 from theory.papers.ornn.claims import regulariser as layer
-from theory.papers.ornn.symbols import c0, growth, sharp_growth
+from theory.papers.ornn.network import share, throughout
+from theory.papers.ornn.symbols import L, c0, growth, sharp_growth
 
-depth = Symbol("L", integer=True, nonnegative=True)
+depth = L
 input_norm = Symbol("x", nonnegative=True)
-state, penalty, fixed, learned, biases = (
-    Function(name, nonnegative=True) for name in ("h", "R", "F", "r", "beta")
-)
+state, penalty = (Function(name, nonnegative=True) for name in ("h", "R"))
 before, after = sympy.symbols("h_{\\ell-1} h_{\\ell}", nonnegative=True)
-_r, _rho, _s, _t = sympy.symbols("r rho s t", nonnegative=True)
-
-share = penalty(depth + 1) - penalty(depth)
-"""R of layer L + 1."""
-gain = (fixed(depth + 1) + learned(depth + 1)) * Max(1, input_norm)
-"""What the matrices of layer L + 1 can multiply a norm by."""
+_r, _rho, _t = sympy.symbols("r rho t", nonnegative=True)
 
 SETTING = {"c0 is at least 1": c0 >= 1, "X lies in the unit ball": input_norm <= 1}
 SMALL_START = {"h0 lies in the unit ball": state(0) <= 1}
@@ -30,17 +27,19 @@ QUANTITIES = {
     penalty(depth): "R of the first L layers",
     input_norm: "the operator norm of the input (of the larger input, for a pair)",
     c0: "a bound (33) on each layer's fixed matrices and biases",
-    fixed(depth + 1): "the summed norms of the next layer's fixed matrices",
-    learned(depth + 1): "the summed norms of its learned matrices",
-    biases(depth + 1): "the summed norms of its biases",
 }
-NO_LAYERS = {"no layers give R = 0": Eq(penalty(0), 0)}
-LAYER_STEP = {"(33)": fixed(depth + 1) + biases(depth + 1) <= c0, "R is a sum of norms": share >= 0}
-STATE_STEP = {
-    **LAYER_STEP,
-    "triangle inequality in (10), with |φ(z)| ≤ |z|": state(depth + 1)
-    <= biases(depth + 1) + gain * state(depth),
+
+h = network.states("h", network.X)
+DEFINITIONS = {
+    state(0): norm(network.h0),
+    state(depth): norm(h[L]),
+    penalty(depth): network.regulariser,
+    input_norm: norm(network.X),
 }
+_biases = network.bias_norms(network.layer)
+CONDITION_33 = throughout(network.fixed_norms(network.layer) + _biases <= c0)
+WEIGHTS = {**network.WEIGHTS, "(33)": CONDITION_33}
+NETWORK = {**WEIGHTS, **network.LEAK, **h.definition}
 
 eq_114_factor = Claim(
     "ornn.eq-114.factor",
@@ -66,32 +65,30 @@ eq_114_sharp_factor = Claim(
 )
 
 
-def _one_more_layer(name: str, factor: Claim, bound: Callable[[sympy.Expr, sympy.Expr], sympy.Expr]) -> Claim:
-    """The scalar step of every induction on depth: the bound grows by at least a layer's gain."""
-    return Claim(
-        name,
-        ((c0 + _r) * bound(_s, depth) <= bound(_t, depth + 1)) & (bound(_s, depth) >= 1),
-        [*(hypothesis.xreplace({_rho: _t - _s}) for hypothesis in factor.given.values()), _t >= _s],
-        uses=[factor.at({_rho: _t - _s})],
-    )
+class Gain(NamedTuple):
+    """The steps and the lemma that bound a layer's norms, its biases included, by its factor in a bound."""
+
+    outline: list[Formula]
+    lemma: Instance
 
 
-_LAYER = {_r: learned(depth + 1), _s: penalty(depth), _t: penalty(depth + 1)}
-GROWS: list[Instance] = [
-    layer.learned_at_most(layer.eq_97_square, learned(depth + 1), share),
-    _one_more_layer("one more layer", eq_114_factor, growth).at(_LAYER),
-]
-GROWS_SHARPLY: list[Instance] = [
-    *(layer.learned_at_most(bound, learned(depth + 1), share) for bound in (layer.eq_97, layer.eq_97_square)),
-    _one_more_layer("one more layer, sharply", eq_114_sharp_factor, sharp_growth).at(_LAYER),
-]
+def _gain(factor: Claim, *steps: Formula) -> Gain:
+    learned = network.learned_norms(network.layer)
+    total = network.weight_norms(network.layer) + _biases
+    values = {_r: learned, _rho: share[network.layer]}
+    ending = [throughout(total <= c0 + learned), throughout(total <= factor.statement.gts.subs(values))]
+    return Gain([layer.SPLIT, *steps, *ending], factor.at(values))
+
+
+GROWS = _gain(eq_114_factor, *layer.BELOW_SQUARE)
+GROWS_SHARPLY = _gain(eq_114_sharp_factor, *layer.BELOW_SQUARE, *layer.BELOW_SHARE)
 
 eq_116 = Claim(
     "ornn.eq-116",
     after <= (c0 + layer.biases + layer.learned) * (1 + before),
     {**layer.CONDITION_33, **SETTING},
     title="A state is bounded by the one before",
-    text="The triangle inequality in (10), with the fixed matrices bounded by c0.",
+    text="‖h_ℓ‖ ≤ (c₀ + Σᵢ ‖b^(ℓ,i)‖ + Σᵢ ‖A^(ℓ,i,(1))‖ + ‖B^(ℓ,i,(1))‖)(1 + ‖h_(ℓ−1)‖).",
     source="(116)",
     quantities={
         before: "the norm of the state before a layer",
@@ -99,10 +96,13 @@ eq_116 = Claim(
         input_norm: "the operator norm of the input",
         **{size: layer.LAYER[size] for size in (layer.fixed, layer.learned, layer.biases)},
     },
-    facts={
-        "triangle inequality in (10), with |φ(z)| ≤ |z|": after
-        <= layer.biases + (layer.fixed + layer.learned) * Max(1, input_norm) * before
-    },
+    where={**layer.LAST_LAYER, **DEFINITIONS, before: norm(h[L - 1]), after: norm(h[L])},
+    setting={**network.WEIGHTS, **network.LEAK, **h.definition},
+    outline=[
+        layer.SPLIT,
+        layer.weights <= c0 + layer.learned,
+        after <= layer.biases + layer.weights * before,
+    ],
     expect="proved",
 )
 
@@ -111,13 +111,15 @@ eq_118 = Claim(
     state(depth) <= growth(penalty(depth), depth),
     {**SETTING, **SMALL_START},
     title="Hidden states are at most c0^L e^R",
-    text="The printed route, through (116) and (117), does not reach this bound. The proof here counts the "
+    text="‖h_ℓ‖ ≤ c₀^ℓ exp(ℛ(θ¹) + … + ℛ(θ^ℓ)). The printed route, through (116) and (117), does not reach "
+    "this bound. The proof here counts the "
     "biases in c0, and holds for all weights, also outside Θ. The bound is printed again as (123).",
     source="(118), (123)",
     quantities=QUANTITIES,
-    facts=NO_LAYERS,
-    uses=GROWS,
-    induction=Induction(depth, step=STATE_STEP),
+    where=DEFINITIONS,
+    setting=NETWORK,
+    outline=GROWS.outline,
+    uses=[GROWS.lemma],
     rests_on=["ornn.eq-116", "ornn.eq-117"],
     expect="proved",
 )
@@ -131,6 +133,8 @@ eq_118_sharp = eq_118.replace(
     "it.",
     source="sharp form of (118)",
     quantities={**QUANTITIES, **layer.LARGEST},
-    uses=GROWS_SHARPLY,
+    setting={**NETWORK, **layer.BOUNDED},
+    outline=GROWS_SHARPLY.outline,
+    uses=[GROWS_SHARPLY.lemma],
     rests_on=["ornn.eq-97", "ornn.eq-97.square", "ornn.eq-114.sharp-factor"],
 )

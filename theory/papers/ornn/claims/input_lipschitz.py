@@ -1,54 +1,62 @@
 """Section 3: the Lipschitz constant in the input."""
 
 import sympy
-from sympy import Eq, Function, Rational
+from sympy import Function, Rational
 
-from theory.claim import Claim, Example, Fault, Finding, Induction, Values
+from theory.claim import Claim, Example, Fault, Finding, Values
+from theory.norms import norm
+from theory.papers.ornn import network
 from theory.papers.ornn.claims import hidden_states as states
 from theory.papers.ornn.claims import regulariser as layer
 from theory.papers.ornn.claims.hidden_states import before, depth, input_norm, penalty, state
-from theory.papers.ornn.symbols import c0, growth, sharp_growth
-from theory.papers.ornn.witnesses.exact_ornn import ExactLayer, ExactORNN, norm
+from theory.papers.ornn.symbols import c0, growth, n, sharp_growth
+from theory.papers.ornn.witnesses.exact_ornn import ExactLayer, ExactORNN
+from theory.papers.ornn.witnesses.exact_ornn import norm as exact_norm
 from theory.papers.released import as_repair
 
 quotient = Function("Lambda", nonnegative=True)
-earlier, later, of_product, a, b = sympy.symbols(r"\Lambda_{\ell-1} \Lambda_{\ell} q a b", nonnegative=True)
+earlier, later, a, b = sympy.symbols(r"\Lambda_{\ell-1} \Lambda_{\ell} a b", nonnegative=True)
 
 _QUANTITIES = {
     quotient(depth): "‖h(X1) - h(X2)‖ / ‖X1 - X2‖ after L layers, for any two inputs, in the operator norm",
     **states.QUANTITIES,
     **layer.LARGEST,
 }
-_STEP = {
-    **states.STATE_STEP,
-    "triangle inequality in (10), with φ 1-Lipschitz": quotient(depth + 1)
-    <= states.gain * quotient(depth) + (states.fixed(depth + 1) + states.learned(depth + 1)) * state(depth),
+
+_h = states.h
+_other = sympy.MatrixSymbol("Y", n, n)
+_g = _h.changed("g", {network.X: _other})
+_apart = norm(network.X - _other)
+_DEFINITIONS = {
+    **states.DEFINITIONS,
+    input_norm: sympy.Max(norm(network.X), norm(_other)),
+    quotient(depth): norm(_h[depth] - _g[depth]) / _apart,
 }
+_TWO_INPUTS = {**_h.definition, **_g.definition, **network.LEAK, "the inputs differ": _apart > 0}
 
 
-def _carrying(bound: sympy.Expr) -> Induction:
-    return Induction(
-        depth, step=_STEP, invariant=(state(depth) <= bound) & (quotient(depth) <= depth * bound)
-    )
+def _outline(gain: states.Gain, bound: sympy.Expr) -> list[sympy.Basic]:
+    in_the_ball = [norm(network.X) <= 1, norm(_other) <= 1]
+    return [*in_the_ball, *gain.outline, norm(_h[depth] - _g[depth]) <= depth * bound * _apart]
 
 
 def _between(net: ExactORNN, first: sympy.Expr, second: sympy.Expr) -> Values:
     """The quantities for a network of width 1 and two inputs. The recursion's are for its last layer."""
     one = net.states(first)
     other = net.states(second)
-    quotients = [norm(h - g) / norm(first - second) for h, g in zip(one, other, strict=True)]
+    quotients = [exact_norm(h - g) / exact_norm(first - second) for h, g in zip(one, other, strict=True)]
     return {
         depth: len(net.layers),
         c0: net.c0,
         penalty(depth): net.regulariser,
         layer.largest: net.largest_parameter,
-        input_norm: max(norm(first), norm(second)),
-        state(0): norm(net.h0),
+        input_norm: max(exact_norm(first), exact_norm(second)),
+        state(0): exact_norm(net.h0),
         quotient(depth): quotients[-1],
         later: quotients[-1],
         earlier: quotients[-2],
-        before: norm(one[-2]),
-        b: sum(norm(net.layers[-1].weight(name, 1)) for name in ("B0", "B1")),
+        before: exact_norm(one[-2]),
+        b: sum(exact_norm(net.layers[-1].weight(name, 1)) for name in ("B0", "B1")),
     }
 
 
@@ -83,6 +91,8 @@ lemma_3_2_recursion = Claim(
     ),
 )
 
+_before_apart = norm(_h[depth - 1] - _g[depth - 1])
+
 lemma_3_2_recursion_repaired = lemma_3_2_recursion.replace(
     id="ornn.lemma-3.2.recursion.repaired",
     statement=later <= b * before + (a + b * input_norm) * earlier,
@@ -91,12 +101,17 @@ lemma_3_2_recursion_repaired = lemma_3_2_recursion.replace(
     quantities={
         **lemma_3_2_recursion.quantities,
         a: "the summed norms of the layer's A matrices",
-        of_product: "the difference quotient of X h, for the state h before the layer",
     },
-    facts={
-        "triangle inequality in (10), with φ 1-Lipschitz": later <= a * earlier + b * of_product,
-        "X1 h1 - X2 h2 = (X1 - X2) h1 + X2 (h1 - h2)": of_product <= before + input_norm * earlier,
+    where={
+        input_norm: _DEFINITIONS[input_norm],
+        later: _DEFINITIONS[quotient(depth)],
+        earlier: _before_apart / _apart,
+        before: norm(_h[depth - 1]),
+        a: norm(network.W[depth, 1]) + norm(network.W[depth, 3]),
+        b: norm(network.W[depth, 2]) + norm(network.W[depth, 4]),
     },
+    setting=_TWO_INPUTS,
+    outline=[norm(_h[depth] - _g[depth]) <= b * before * _apart + (a + b * norm(_other)) * _before_apart],
     witness=None,
     finding=None,
     expect="proved",
@@ -132,9 +147,10 @@ lemma_3_2 = lemma_3_2_literal.replace(
     title="The Lipschitz constant in X is at most L c0^L e^R",
     text="For θ in Θ, Lip(f_θ) ≤ L c₀^L exp(ℛ(θ)), (121). As in Lemma 3.1 and before (118), ‖h₀‖ ≤ 1 and "
     "‖X‖ ≤ 1.",
-    facts={**states.NO_LAYERS, "h0 does not depend on X": Eq(quotient(0), 0)},
-    uses=states.GROWS,
-    induction=_carrying(growth(penalty(depth), depth)),
+    where=_DEFINITIONS,
+    setting={**states.WEIGHTS, **_TWO_INPUTS, **layer.BOUNDED},
+    outline=_outline(states.GROWS, growth(penalty(depth))),
+    uses=[states.GROWS.lemma],
     rests_on=["ornn.eq-113", "ornn.eq-118", "ornn.lemma-3.2.recursion", "ornn.eq-124"],
     witness=None,
     finding=None,
@@ -150,8 +166,8 @@ lemma_3_2_sharp = lemma_3_2.replace(
     text="The sharp form of Lemma 3.2. The network f(X) = ((c0 + 1) X)^L attains it as both inputs tend to "
     "1.",
     source="sharp form of Lemma 3.2",
-    uses=states.GROWS_SHARPLY,
-    induction=_carrying(sharp_growth(penalty(depth), depth)),
+    outline=_outline(states.GROWS_SHARPLY, sharp_growth(penalty(depth))),
+    uses=[states.GROWS_SHARPLY.lemma],
     rests_on=["ornn.eq-118.sharp", "ornn.lemma-3.2.recursion.repaired"],
 )
 

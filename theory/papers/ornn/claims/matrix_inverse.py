@@ -4,14 +4,22 @@ import sympy
 from sympy import Eq, Max
 
 from theory.claim import Claim, Example, Fault, Finding, Induction, Values
-from theory.papers.ornn.symbols import L
+from theory.network import Network
+from theory.norms import inner, norm
+from theory.papers.ornn.symbols import L, n
 
 contraction, data, solution, error = sympy.symbols(r"t \|h\| \|y\| E", nonnegative=True)
 margin, norm_X, gap, tolerance = sympy.symbols(r"\mu \|X\| \epsilon \delta", positive=True)
-quadratic_form, image = sympy.symbols(r"u^{\top}Xu \|Xu\|", nonnegative=True)
 complex_error, scalar_error, eigenvalue = sympy.symbols(r"E_{\mathbb{C}} E_K |\lambda|", nonnegative=True)
 terms = sympy.Symbol("N", integer=True, positive=True)
 error_at = sympy.Function("E")
+
+X = sympy.MatrixSymbol("X", n, n)
+_y, _u = (sympy.MatrixSymbol(name, n, 1) for name in "yu")
+_rest = sympy.Identity(n) - X
+_neumann = Network(
+    "s", lambda s: X * _y + _rest * s, (sympy.Symbol("l", integer=True), 1, L), start=sympy.ZeroMatrix(n, 1)
+)
 
 eq_269 = Claim(
     "ornn.eq-269",
@@ -27,15 +35,19 @@ eq_269 = Claim(
         data: "the norm of the right-hand side h",
         solution: "the norm of y",
     },
-    facts={
-        "the triangle inequality for y = h + (I − X)y": solution <= data + contraction * solution,
-        "the first layer returns h, and y − h = (I − X)y": error_at(1) <= contraction * solution,
+    where={
+        error_at(L): norm(_neumann[L] - _y),
+        contraction: norm(_rest),
+        data: norm(X * _y),
+        solution: norm(_y),
     },
-    induction=Induction(
-        L,
-        start=1,
-        step={"a layer multiplies the error by I − X": error_at(L + 1) <= contraction * error_at(L)},
-    ),
+    setting=_neumann.definition,
+    outline=[
+        error_at(L) <= contraction**L * solution,
+        norm(_rest * _y) <= contraction * solution,
+        solution <= data + norm(_rest * _y),
+        solution <= data / (1 - contraction),
+    ],
     expect="proved",
 )
 
@@ -79,14 +91,18 @@ eq_269_rescaling_repaired = Claim(
         contraction: "‖I − cX‖, attained at the unit vector u",
         margin: "the least eigenvalue of (X + Xᵀ)/2",
         norm_X: "the operator norm of X",
-        quadratic_form: "uᵀXu",
-        image: "‖Xu‖",
     },
-    facts={
-        "expanding ‖u − cXu‖²": Eq(contraction**2, 1 - 2 * scale * quadratic_form + scale**2 * image**2),
-        "Rayleigh's principle": margin <= quadratic_form,
-        "the definition of the operator norm": image <= norm_X,
+    setting={
+        "u is a unit vector": Eq(norm(_u), 1),
+        "it attains the norm": Eq(contraction, norm(_u - scale * X * _u)),
+        "μ is the least value of the quadratic form": margin <= inner(_u, X * _u),
+        "the norm of X": Eq(norm_X, norm(X)),
     },
+    outline=[
+        norm(X * _u) <= norm(X) * norm(_u),
+        norm(X * _u) <= norm_X,
+        Eq(contraction**2, norm(_u) ** 2 - 2 * scale * inner(_u, X * _u) + scale**2 * norm(X * _u) ** 2),
+    ],
     expect="proved",
 )
 

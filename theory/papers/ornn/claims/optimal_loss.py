@@ -1,9 +1,15 @@
 """Section 4.2: the expected loss of the optimal network."""
 
 import sympy
-from sympy import Abs, Max, Min, Rational, sqrt
+from sympy import Abs, Max, Min, Rational
+from sympy.stats import Expectation
 
 from theory.claim import Claim, Example, Fault, Finding, Instance, Values
+from theory.language.formulas import Formula
+from theory.layers import Matrices
+from theory.norms import norm
+from theory.papers.ornn import learning, network
+from theory.papers.ornn.claims import hidden_states as states
 from theory.papers.ornn.constants import (
     K0,
     R0,
@@ -11,6 +17,7 @@ from theory.papers.ornn.constants import (
     K0_known,
     K0_repaired,
     L_r0,
+    L_r0_known,
     L_r0_repaired,
     L_r0_sharp,
     L_r0_unknown,
@@ -20,6 +27,8 @@ from theory.papers.ornn.constants import (
     sigma,
 )
 from theory.papers.ornn.hints import hint
+from theory.papers.ornn.learning import error, expected_loss, loss_range
+from theory.papers.ornn.network import truncate
 from theory.papers.ornn.setting import (
     REFERENCE_IN_THETA,
     REFERENCE_QUANTITIES,
@@ -33,36 +42,70 @@ from theory.papers.ornn.witnesses.one_neuron import OneNeuron
 clean_optimum = sympy.Symbol(r"\mathcal{L}_r(\theta_0^*,\tau_0)", nonnegative=True)
 clean_optimum_under_noise = sympy.Symbol(r"\mathcal{L}_r(\theta_0^*,\tau)", nonnegative=True)
 noisy_optimum = sympy.Symbol(r"\mathcal{L}_r(\theta^*,\tau)", nonnegative=True)
-clean_loss = sympy.Symbol(r"\mathcal{L}(\theta_0^*,\tau_0)", nonnegative=True)
-noisy_loss = sympy.Symbol(r"\mathcal{L}(\theta_0^*,\tau)", nonnegative=True)
-shift = sympy.Symbol(r"\Delta", nonnegative=True)
+
+
 slope = sympy.Symbol(r"\Lambda", nonnegative=True)
-zero_loss = sympy.Symbol(r"\mathcal{L}(0)", nonnegative=True)
-reference_loss = sympy.Symbol(r"\mathcal{L}(\theta_0)", nonnegative=True)
-reference_slope = sympy.Symbol(r"\Lambda_0", nonnegative=True)
+
 
 HALF = Rational(1, 2)
 IN_THETA = {**SETTING, **REFERENCE_IN_THETA}
 CLEAN = {clean_optimum: "the least regularised loss over Θ without noise"}
 NOISY = {noisy_optimum: "the least regularised loss over Θ under noise"}
 MOVED = {clean_optimum_under_noise: "the regularised loss, under noise, of a noise-free minimiser θ₀*"}
-RIVALS = {
-    **REFERENCE_QUANTITIES,
-    **REFERENCE_SIZE,
-    zero_loss: "the expected loss of the network θ = 0",
-    reference_loss: "the expected loss of θ₀",
+RIVALS = {**REFERENCE_QUANTITIES, **REFERENCE_SIZE}
+
+# The outputs of θ = 0 and of θ₀, and a network at the clean data X and the noisy data M.
+_zero_output, _reference_output = map(learning.random_vector, ("z", "z_0"))
+_X, _M = (Matrices(name, n, n, random=True)[()] for name in "XM")
+_clean = network.states("h", _X)
+_noisy = network.states("g", _M)
+_noise = norm(_M - _X)
+_NOISY_DATA = {
+    **learning.IN_THETA,
+    **_clean.definition,
+    **_noisy.definition,
+    "the data lie in the unit ball": (norm(_X) <= 1) & (norm(_M) <= 1),
+    "(127)": Expectation(_noise**2) <= n**2 * sigma**2,
 }
+_ZERO_LOSS = [*loss_range(_zero_output), expected_loss(_zero_output) <= B0_repaired]
 
 
-def _optimality(optimum: sympy.Symbol) -> dict[str, sympy.Basic]:
+def _optimality(
+    optimum: sympy.Symbol, at_clean: sympy.MatrixExpr, at_data: sympy.MatrixExpr
+) -> dict[str, Formula]:
+    """What a minimiser is, given the outputs of θ₀ at the clean data and at those of the problem."""
+    rival = expected_loss(at_data) + alpha * R0
     return {
-        "a minimiser does no worse than θ = 0": optimum <= zero_loss,
-        "a minimiser does no worse than θ₀, which lies in Θ": optimum <= reference_loss + alpha * R0,
-        "(102) and the triangle inequality": zero_loss <= (sqrt(n) * m + m) ** 2,
+        **learning.BOUNDED_TARGET,
+        "(133)": norm(at_clean - learning.target) <= eps0,
+        "a minimiser does no worse than θ = 0": optimum <= expected_loss(_zero_output),
+        "a minimiser does no worse than θ₀, which lies in Θ": optimum <= rival,
     }
 
 
-CLEAN_FACTS = {**_optimality(clean_optimum), "(134)": reference_loss <= eps0**2}
+def _moved_by_noise(gain: states.Gain, bound: sympy.Expr, penalty: sympy.Symbol) -> list[Formula]:
+    """The steps to (151), with Λ for the constant `bound` of Lemma 3.2."""
+    change = norm(_noisy[L] - _clean[L])
+    return [
+        *gain.outline,
+        change <= bound.subs(penalty, network.regulariser) * _noise,
+        bound.subs(penalty, network.regulariser) <= slope,
+        change <= slope * _noise,
+        norm(truncate(_noisy[L]) - truncate(_clean[L])) <= slope * _noise,
+        error(_noisy[L]) <= error(_clean[L]) + slope * _noise,
+    ]
+
+
+def _with_slope(bound: sympy.Expr, penalty: sympy.Symbol) -> dict[str, Formula]:
+    return {
+        **_NOISY_DATA,
+        "the network's regulariser": sympy.Eq(penalty, network.regulariser),
+        "Λ abbreviates the bound of Lemma 3.2": sympy.Eq(slope, bound),
+    }
+
+
+_CLEAN_OPTIMUM = _optimality(clean_optimum, _reference_output, _reference_output)
+_CLEAN_STEPS = [*_ZERO_LOSS, error(_reference_output) <= eps0, expected_loss(_reference_output) <= eps0**2]
 
 
 def _target_out_of_reach() -> Values:
@@ -165,8 +208,8 @@ lemma_4_1 = Claim(
     clean_optimum <= K0,
     given=SETTING,
     title="The optimum without noise is at most 𝒦₀",
-    text="If some network θ₀ with regulariser R₀ is within ε₀ of the target, the least regularised loss over "
-    "Θ on noise-free data is at most 𝒦₀ = min(4nm², ε₀² + αR₀).",
+    text="ℒr(θ₀*, τ₀) ≤ 𝒦₀ = min(4n‖f‖², ε₀² + αR₀), (137)-(138), if some network θ₀ with regulariser R₀ "
+    "is within ε₀ of the target. The left side is the least regularised loss over Θ without noise.",
     source="Lemma 4.1",
     quantities={**REFERENCE_QUANTITIES, **CLEAN},
     witness=OUT_OF_REACH,
@@ -190,7 +233,8 @@ lemma_4_1_repaired = Claim(
     "printed 𝒦₀.",
     source="Lemma 4.1",
     quantities={**RIVALS, **CLEAN},
-    facts=CLEAN_FACTS,
+    setting=_CLEAN_OPTIMUM,
+    outline=_CLEAN_STEPS,
     rests_on=["ornn.eq-102", "ornn.eq-134"],
     expect="proved",
 )
@@ -210,10 +254,15 @@ _bound, _gain, _variance = sympy.symbols("b g v", nonnegative=True)
 _square = hint(slope**2 * _variance <= _gain * _variance, slope <= _bound, _bound**2 <= _gain)
 
 
-def _squared_slope(penalty: sympy.Expr, measured: sympy.Expr) -> list[Instance]:
-    parts = {slope: measured, _bound: L * growth(penalty), _gain: noise_gain, _variance: n**2 * sigma**2}
+def _squared_slope(penalty: sympy.Expr) -> list[Instance]:
+    parts = {_bound: L * growth(penalty), _gain: noise_gain, _variance: n**2 * sigma**2}
     return [eq_155.at({R: penalty}), _square.at(parts)]
 
+
+_PRICE_OF_NOISE = [
+    slope**2 * Expectation(_noise**2) <= slope**2 * n**2 * sigma**2,
+    slope**2 * n**2 * sigma**2 <= noise_gain * n**2 * sigma**2,
+]
 
 lemma_4_2 = Claim(
     "ornn.lemma-4.2",
@@ -253,26 +302,28 @@ lemma_4_2_repaired = Claim(
     text="With θ₀ in Θ, Lemma 4.2 holds with the first branch of (142) replaced by 2(1 + √n)²m². The second "
     "branch is as printed.",
     source="Lemma 4.2",
-    quantities={
-        **RIVALS,
-        **CLEAN,
-        **MOVED,
-        R: "the regulariser of θ₀*",
-        clean_loss: "the expected loss of θ₀* without noise",
-        noisy_loss: "the expected loss of θ₀* under noise",
-        shift: "the mean square change that the noise makes to the output of θ₀*",
-        slope: "the largest ratio of that change to the operator norm of the noise",
+    quantities={**RIVALS, **MOVED},
+    where=learning.START,
+    setting={
+        **_CLEAN_OPTIMUM,
+        **_with_slope(L * growth(R), R),
+        "(131) without noise": sympy.Eq(clean_optimum, expected_loss(_clean[L]) + alpha * R),
+        "(131) under noise": sympy.Eq(clean_optimum_under_noise, expected_loss(_noisy[L]) + alpha * R),
     },
-    facts={
-        **CLEAN_FACTS,
-        "(131) without noise": sympy.Eq(clean_optimum, clean_loss + alpha * R),
-        "(131) under noise": sympy.Eq(clean_optimum_under_noise, noisy_loss + alpha * R),
-        "(102) and the triangle inequality, for θ₀*": noisy_loss <= (sqrt(n) * m + m) ** 2,
-        "(149)": noisy_loss <= 2 * shift + 2 * clean_loss,
-        "(152), from (127)": shift <= slope**2 * n**2 * sigma**2,
-        "Lemma 3.2, repaired": slope <= L * growth(R),
-    },
-    uses=_squared_slope(R, slope),
+    outline=[
+        *_CLEAN_STEPS,
+        *loss_range(_noisy[L]),
+        *_moved_by_noise(states.GROWS, L * growth(R), R),
+        clean_optimum <= K0_repaired,
+        alpha * R <= clean_optimum,
+        expected_loss(_noisy[L]) <= B0_repaired,
+        clean_optimum_under_noise <= 2 * B0_repaired,
+        expected_loss(_noisy[L]) <= 2 * expected_loss(_clean[L]) + 2 * slope**2 * Expectation(_noise**2),
+        alpha * R <= K0_known,
+        *_PRICE_OF_NOISE,
+        clean_optimum_under_noise <= L_r0_known,
+    ],
+    uses=[states.GROWS.lemma, *_squared_slope(R)],
     rests_on=["ornn.lemma-4.1.repaired", "ornn.lemma-3.2", "ornn.eq-155"],
     expect="proved",
 )
@@ -299,6 +350,10 @@ lemma_4_3 = Claim(
     ),
 )
 
+_NOISY_OPTIMUM = _optimality(noisy_optimum, _clean[L], _noisy[L])
+_ACCURATE = [*_ZERO_LOSS, error(_clean[L]) <= eps0]
+_NOISY_ERROR = error(_noisy[L]) <= eps0 + slope * _noise
+
 lemma_4_3_repaired = Claim(
     "ornn.lemma-4.3.repaired",
     noisy_optimum <= L_r0,
@@ -307,17 +362,19 @@ lemma_4_3_repaired = Claim(
     text="With θ₀ in Θ the printed bound holds. The proof compares θ* with 0 and with θ₀ directly, and does "
     "not need Lemma 4.2.",
     source="Lemma 4.3",
-    quantities={
-        **RIVALS,
-        **NOISY,
-        reference_slope: "the largest change in the output of θ₀ per unit of the noise's operator norm",
-    },
-    facts={
-        **_optimality(noisy_optimum),
-        "(149) and (152), for θ₀": reference_loss <= 2 * eps0**2 + 2 * reference_slope**2 * n**2 * sigma**2,
-        "Lemma 3.2, repaired": reference_slope <= L * growth(R0),
-    },
-    uses=_squared_slope(R0, reference_slope),
+    quantities={**RIVALS, **NOISY},
+    where=learning.START,
+    setting={**_NOISY_OPTIMUM, **_with_slope(L * growth(R0), R0)},
+    outline=[
+        *_ACCURATE,
+        *_moved_by_noise(states.GROWS, L * growth(R0), R0),
+        _NOISY_ERROR,
+        expected_loss(_noisy[L]) <= 2 * eps0**2 + 2 * slope**2 * Expectation(_noise**2),
+        *_PRICE_OF_NOISE,
+        noisy_optimum <= L_r0_known,
+        noisy_optimum <= L_r0_unknown,
+    ],
+    uses=[eq_141, states.GROWS.lemma, *_squared_slope(R0)],
     rests_on=["ornn.eq-141", "ornn.eq-155", "ornn.lemma-3.2"],
     expect="proved",
 )
@@ -329,14 +386,34 @@ lemma_4_3_sharp = lemma_4_3_repaired.replace(
     text="With Minkowski's inequality, the same comparison gives min((1 + √n)²m², (ε₀ + Λnσ)² + αR₀), "
     "with Λ the sharp Lipschitz bound of θ₀. It has no ε₀²/α in an exponent, and without noise it reduces "
     "to Lemma 4.1.",
-    facts={
-        **_optimality(noisy_optimum),
-        "Minkowski's inequality, (127) and (134)": reference_loss
-        <= (eps0 + reference_slope * n * sigma) ** 2,
-        "Lemma 3.2, sharp": reference_slope <= L * sharp_growth(R0),
-    },
-    uses=(),
+    setting={**_NOISY_OPTIMUM, **_with_slope(L * sharp_growth(R0), R0)},
+    outline=[
+        *_ACCURATE,
+        *_moved_by_noise(states.GROWS_SHARPLY, L * sharp_growth(R0), R0),
+        _NOISY_ERROR,
+        expected_loss(_noisy[L])
+        <= eps0**2 + 2 * eps0 * slope * Expectation(_noise) + slope**2 * Expectation(_noise**2),
+        Expectation(_noise) ** 2 <= Expectation(_noise**2),
+        Expectation(_noise) <= n * sigma,
+        expected_loss(_noisy[L]) <= (eps0 + slope * n * sigma) ** 2,
+        noisy_optimum <= (eps0 + L * sharp_growth(R0) * n * sigma) ** 2 + alpha * R0,
+    ],
+    uses=[states.GROWS_SHARPLY.lemma],
     rests_on=["ornn.lemma-3.2.sharp"],
+)
+
+intrinsic = sympy.Symbol(r"\mathcal{G}_{intrinsic}", nonnegative=True)
+_level = sympy.Symbol(r"\mathcal{L}_{r,0}", real=True)
+
+eq_161 = Claim(
+    "ornn.eq-161",
+    (R <= _level / alpha) & (intrinsic <= _level),
+    given={"(160), with its penalty": intrinsic + alpha * R <= _level},
+    title="(160) bounds the regulariser and the intrinsic error",
+    text="From ℒr(θ*, τ) ≤ ℒr,0 follow ℛ(θ*) ≤ ℒr,0/α = ℛ₀ and 𝒢_intrinsic(θ*) ≤ ℒr,0.",
+    source="(161), (162)",
+    rests_on=["ornn.lemma-4.3.repaired"],
+    expect="proved",
 )
 
 eq_160 = Claim(

@@ -5,7 +5,14 @@ from itertools import pairwise
 import sympy
 from sympy import Rational
 
+from theory import library
 from theory.claim import Claim, Example, Fault, Finding, Values
+from theory.layers import Matrices
+from theory.norms import norm
+from theory.papers.ornn import learning, network
+from theory.papers.ornn.claims import hidden_states as states
+from theory.papers.ornn.claims import weight_lipschitz as weights
+from theory.papers.ornn.claims.regulariser import largest
 from theory.papers.ornn.constants import (
     M0,
     N0,
@@ -18,6 +25,7 @@ from theory.papers.ornn.constants import (
     script_R0,
 )
 from theory.papers.ornn.hints import hint
+from theory.papers.ornn.network import throughout, truncate
 from theory.papers.ornn.setting import (
     ARCHITECTURE,
     ARCHITECTURE_QUANTITIES,
@@ -30,18 +38,18 @@ from theory.papers.ornn.setting import (
     start_size,
 )
 from theory.papers.ornn.symbols import L, R, c0, growth, m, n, sharp_growth
-from theory.papers.ornn.witnesses.exact_ornn import ExactLayer, ExactORNN, norm
+from theory.papers.ornn.witnesses.exact_ornn import ExactLayer, ExactORNN
+from theory.papers.ornn.witnesses.exact_ornn import norm as exact_norm
 from theory.papers.ornn.witnesses.one_neuron import OneNeuron
 
 mesh = sympy.Symbol("rho", positive=True)
 kept = sympy.Symbol("k", integer=True, nonnegative=True)
 centres = sympy.Symbol(r"\#\Theta_\rho", nonnegative=True)
-packing = sympy.Symbol("i_0", nonnegative=True)
+packing = sympy.Symbol("i_0", integer=True, positive=True)
 pieces = sympy.Symbol("M", positive=True)
 reach = sympy.Symbol("r", positive=True)
 cover_error = sympy.Symbol("e", nonnegative=True)
 separation = sympy.Symbol("d", nonnegative=True)
-steepest = sympy.Symbol("K", nonnegative=True)
 independent = sympy.Symbol("L_1", integer=True, positive=True)
 lipschitz = sympy.Symbol(r"\mathrm{Lip}", nonnegative=True)
 
@@ -64,12 +72,12 @@ def _one_layer_four_times() -> Values:
     widest = ExactLayer({"B0": 1, "b0": 1, "b1": 1}).fixed_size
     near = Rational(9, 10)
     return {
-        lipschitz: norm(network(1) - network(near)) / (1 - near),
+        lipschitz: exact_norm(network(1) - network(near)) / (1 - near),
         independent: len(set(map(id, network.layers))),
         R: network.regulariser,
         c0: widest,
         fixed_size: widest,
-        start_size: norm(network.h0),
+        start_size: exact_norm(network.h0),
     }
 
 
@@ -132,6 +140,20 @@ lemma_5_3 = Claim(
 
 _dimension = n * (kept + 2 * L)
 
+_widest_share = sympy.IndexedBase(r"\bar{R}", nonnegative=True)[network.layer]
+_widest_bias = norm(Matrices(r"\bar{b}", n, 1)[network.layer, network.i])
+_widest_total = sympy.Sum(2 * _widest_share + sympy.Sum(_widest_bias, network.BIASES), network.LAYERS)
+WIDEST = {
+    "the widest parameters meet the cap": sympy.Sum(_widest_share, network.LAYERS) <= radius,
+    "their biases lie in the unit ball": throughout(_widest_bias <= 1, network.BIASES),
+    "their norms sum to r, by (92)": sympy.Eq(reach, _widest_total),
+}
+"""The parameters under the cap lie in a ball of radius r, for the sum of the vectors' norms."""
+REACH = [
+    _widest_total <= 2 * sympy.Sum(_widest_share, network.LAYERS) + 2 * L,
+    reach <= 2 * radius + 2 * L,
+]
+
 lemma_5_3_repaired = Claim(
     "ornn.lemma-5.3.repaired",
     centres <= pieces * (1 + 4 * (radius + L) / mesh) ** _dimension,
@@ -146,15 +168,38 @@ lemma_5_3_repaired = Claim(
         packing: "the largest size of those sets",
         reach: "the largest sum of norms, biases included, in a piece",
     },
-    facts={
-        "each piece has its own centres": centres <= pieces * packing,
-        "the volume bound on a separated set in a ball": packing <= (1 + 2 * reach / mesh) ** _dimension,
-        "(92) and (106): the weights sum to 2R, and 2L biases have norm at most 1": reach
-        <= 2 * radius + 2 * L,
+    setting={
+        **WIDEST,
+        "the largest set of centres is separated": library.separated(packing, _dimension, reach, mesh),
+        "no piece has more centres": centres <= pieces * packing,
     },
+    outline=[*REACH, packing <= (1 + 4 * (radius + L) / mesh) ** _dimension],
+    uses=[library.packing_volume(N=packing, d=_dimension, b=reach, r=mesh)],
     rests_on=["ornn.lemma-5.3.accuracy"],
     expect="proved",
 )
+
+# The direction leads from one network to the other, and the parameters are those of a point on the way.
+OUTPUTS = [sympy.MatrixSymbol(name, n, 1) for name in ("z", r"\hat{z}")]
+_untruncated = norm(OUTPUTS[0] - OUTPUTS[1])
+_rate = norm(weights.rates[L])
+_layer_speed = sympy.IndexedBase("d", nonnegative=True)[network.layer]
+_speeds = [norm(rate[network.layer, network.j, network.p]) for rate in (network.du, network.dv)]
+_matrix_speed = sympy.Sum(sympy.Add(*_speeds), network.PAIRS)
+_moved = sympy.Sum(network.moved[network.layer], network.LAYERS)
+_growth = sharp_growth(network.regulariser) / c0
+ON_THE_SEGMENT = {
+    **learning.IN_THETA,
+    **states.h.definition,
+    **weights.DERIVATIVE,
+    "X lies in the unit ball": norm(network.X) <= 1,
+    "the point is a steep one": library.steep_point(_untruncated, _rate),
+    "the convex regulariser is at most R there": network.regulariser <= R,
+    "the distance in one layer": throughout(
+        sympy.Eq(_layer_speed, sympy.Sum(_matrix_speed, network.MATRICES) + network.biases_moved)
+    ),
+    "the distance": sympy.Eq(separation, sympy.Sum(_layer_speed, network.LAYERS)),
+}
 
 lemma_5_3_accuracy = Claim(
     "ornn.lemma-5.3.accuracy",
@@ -173,13 +218,22 @@ lemma_5_3_accuracy = Claim(
         **ARCHITECTURE_QUANTITIES,
         cover_error: "the distance between the two outputs at an input",
         separation: "the summed norms of the differences between their vectors",
-        steepest: "the largest derivative in one vector, on the segment between them",
         R: "the larger of their regularisers, which bounds the convex R on that segment",
     },
-    facts={
-        "the mean value inequality": cover_error <= steepest * separation,
-        "Lemma 3.1, sharp, with partners of norm at most 1": steepest <= sharp_growth(R) / c0,
-    },
+    where={**learning.START, cover_error: norm(truncate(OUTPUTS[0]) - truncate(OUTPUTS[1]))},
+    setting=ON_THE_SEGMENT,
+    outline=[
+        _rate <= _moved * _growth,
+        throughout(network.matrix_moved <= _matrix_speed, network.MATRICES),
+        throughout(network.moved[network.layer] <= _layer_speed),
+        _moved <= sympy.Sum(_layer_speed, network.LAYERS),
+        _moved <= mesh,
+        _growth <= cover_slope_repaired,
+        _moved * _growth <= mesh * cover_slope_repaired,
+        _untruncated <= mesh * cover_slope_repaired,
+        cover_error <= _untruncated,
+    ],
+    uses=[weights.lemma_3_1_sharp.at({largest: 1}), library.mean_value(Y=_untruncated, Z=_rate)],
     rests_on=["ornn.lemma-3.1.sharp"],
     expect="proved",
 )

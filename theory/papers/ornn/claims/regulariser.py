@@ -3,9 +3,13 @@
 import sympy
 from sympy import Abs, Eq, Function, Max, Min, Symbol, sqrt
 
-from theory.claim import Claim, Example, Fault, Finding, Induction, Instance
-from theory.papers.ornn.symbols import c0, m, n
-from theory.papers.ornn.witnesses.exact_ornn import WEIGHTS, ExactLayer, ExactORNN, norm
+from theory.claim import Claim, Example, Fault, Finding, Induction
+from theory.norms import norm
+from theory.papers.ornn import network
+from theory.papers.ornn.network import MATRICES, j, matrix_share, share, throughout
+from theory.papers.ornn.symbols import L, c0, m, n
+from theory.papers.ornn.witnesses.exact_ornn import WEIGHTS, ExactLayer, ExactORNN
+from theory.papers.ornn.witnesses.exact_ornn import norm as exact_norm
 
 pairs = Symbol("p", integer=True, nonnegative=True)
 largest = Symbol(r"\theta_{\max}", nonnegative=True)
@@ -13,7 +17,7 @@ norms, penalty, roots, left, right = (Function(name, nonnegative=True) for name 
 factor_lengths, root_sum = sympy.symbols("T S", nonnegative=True)
 weights, fixed, learned, biases, layer_penalty = sympy.symbols("W F r beta rho", nonnegative=True)
 squares = Function("Q", real=True)
-coordinate = Function("x", real=True)
+
 
 IN_THETA = {"θ lies in Θ": largest <= 1}
 LARGEST = {largest: "the largest norm of a factor vector or a bias"}
@@ -22,15 +26,12 @@ _PAIRS = {
     "make up",
     penalty(pairs): "half the summed norms of the vectors in those pairs",
 }
-_NO_PAIRS = {"no pairs give zero matrices": Eq(norms(0), 0), "no pairs give R = 0": Eq(penalty(0), 0)}
+
 _next_pair = left(pairs + 1) * right(pairs + 1)
 _R_ADDS = {
     "R is a sum, (92)": Eq(penalty(pairs + 1), penalty(pairs) + (left(pairs + 1) + right(pairs + 1)) / 2)
 }
-_ADD_A_PAIR = {
-    **_R_ADDS,
-    "triangle inequality, with ‖u vᵀ‖ = ‖u‖ ‖v‖": norms(pairs + 1) <= norms(pairs) + _next_pair,
-}
+
 
 eq_96 = Claim(
     "ornn.eq-96",
@@ -69,23 +70,34 @@ eq_96_any_factors = Claim(
     expect="proved",
 )
 
+BOUNDED = network.vectors_within(largest)
+_LEARNED = norm(network.learned[network.layer, j, n])
+BELOW_SHARE = [
+    throughout(_LEARNED <= matrix_share, MATRICES),
+    throughout(network.learned_norms(network.layer) <= share[network.layer]),
+]
+"""The steps to (97)."""
+BELOW_SQUARE = [
+    throughout(_LEARNED <= matrix_share**2, MATRICES),
+    throughout(network.learned_norms(network.layer) <= share[network.layer] ** 2),
+]
+SPLIT = throughout(
+    norm(network.W[network.layer, j]) <= norm(network.F[network.layer, j]) + _LEARNED, MATRICES
+)
+_A_LAYERS_PAIRS = {norms(pairs): network.learned_norms(L), penalty(pairs): share[L]}
+
 eq_97 = Claim(
     "ornn.eq-97",
     norms(pairs) <= penalty(pairs),
     IN_THETA,
     title="The learned matrices' norms are at most R",
-    text="If no factor vector is longer than 1, the operator norms of the learned matrices add up to at most "
-    "their share of R. The same inequality is printed again as (112).",
+    text="If ‖θₚ‖ ≤ 1 for all p, then ‖A^(1)‖ + ‖B^(1)‖ ≤ ℛ(θ^(ℓ,i)), here summed over i. The same "
+    "inequality is printed again as (112).",
     source="(97), (112)",
     quantities={**_PAIRS, **LARGEST},
-    facts=_NO_PAIRS,
-    induction=Induction(
-        pairs,
-        step={
-            **_ADD_A_PAIR,
-            "no vector exceeds the largest": Max(left(pairs + 1), right(pairs + 1)) <= largest,
-        },
-    ),
+    where=_A_LAYERS_PAIRS,
+    setting={**network.WEIGHTS, **BOUNDED},
+    outline=BELOW_SHARE,
     expect="proved",
 )
 
@@ -97,15 +109,11 @@ eq_97_square = Claim(
     "why Lemma 3.1 holds outside Θ as well.",
     source="beside (97)",
     quantities=_PAIRS,
-    facts=_NO_PAIRS,
-    induction=Induction(pairs, step=_ADD_A_PAIR),
+    where=_A_LAYERS_PAIRS,
+    setting=network.WEIGHTS,
+    outline=BELOW_SQUARE,
     expect="proved",
 )
-
-
-def learned_at_most(bound: Claim, size: sympy.Expr, regulariser: sympy.Expr) -> Instance:
-    """`eq_97` or `eq_97_square` for all the pairs of one layer."""
-    return bound.at({norms(pairs): size, penalty(pairs): regulariser})
 
 
 def truncated(value: sympy.Expr) -> sympy.Expr:
@@ -135,22 +143,17 @@ remark_9 = Claim(
     expect="proved",
 )
 
+_output = network.truncate(sympy.MatrixSymbol("z", n, 1))
+
 eq_102 = Claim(
     "ornn.eq-102",
     sqrt(squares(n)) <= sqrt(n) * m,
     title="A truncated network's output is at most √n m long",
-    text="Each of the n coordinates is at most m in size, whatever the network and its input.",
+    text="‖T_m(z)‖ ≤ √n m for every output z, whatever the network and its input.",
     source="(102)",
-    quantities={
-        squares(n): "the summed squares of the first n coordinates x(1), x(2), ... of the output, truncated"
-    },
-    facts={"the first square": Eq(squares(1), truncated(coordinate(1)) ** 2)},
-    induction=Induction(
-        n,
-        start=1,
-        step={"one more square": Eq(squares(n + 1), squares(n) + truncated(coordinate(n + 1)) ** 2)},
-        invariant=(squares(n) >= 0) & (squares(n) <= n * m**2),
-    ),
+    quantities={squares(n): "the summed squares of the n coordinates of the truncated output"},
+    where={squares(n): norm(_output) ** 2},
+    outline=[norm(_output) <= sqrt(n) * m],
     rests_on=["ornn.eq-100"],
     expect="proved",
 )
@@ -163,6 +166,15 @@ LAYER = {
 }
 CONDITION_33 = {"c0 is at least 1": c0 >= 1, "(33)": fixed + biases <= c0}
 
+LAST_LAYER = {
+    weights: network.weight_norms(L),
+    fixed: network.fixed_norms(L),
+    learned: network.learned_norms(L),
+    biases: network.bias_norms(L),
+    layer_penalty: share[L],
+}
+"""Any layer is the last one of the network that ends there."""
+
 
 def _sizes(layer: ExactLayer, bound: sympy.Expr) -> dict[sympy.Expr, sympy.Expr]:
     """The quantities of one layer of width 1, with `bound` for c0."""
@@ -171,7 +183,7 @@ def _sizes(layer: ExactLayer, bound: sympy.Expr) -> dict[sympy.Expr, sympy.Expr]
         c0: bound,
         biases: bias_norms,
         fixed: layer.fixed_size - bias_norms,
-        learned: sum(norm(layer.learned_part(name, 1)) for name in WEIGHTS),
+        learned: sum(exact_norm(layer.learned_part(name, 1)) for name in WEIGHTS),
         layer_penalty: layer.regulariser,
         largest: ExactORNN([layer]).largest_parameter,
     }
@@ -208,7 +220,8 @@ eq_33_theta_repaired = eq_33_theta.replace(
     given={"c0 leaves 2 for the biases": fixed + 2 <= c0, **IN_THETA},
     title="Condition (33) on all of Θ, with room for the biases",
     text="Take c0 to be 2 more than the largest sum of the norms of a layer's fixed matrices.",
-    facts={"a layer has two biases": biases <= 2 * largest},
+    where=LAST_LAYER,
+    setting=BOUNDED,
     witness=None,
     finding=None,
     expect="proved",
@@ -219,12 +232,13 @@ eq_113 = Claim(
     weights <= c0 + layer_penalty,
     {**CONDITION_33, **IN_THETA},
     title="A layer's norms add up to at most c0 + R",
-    text="The step goes through (97), so it is read with θ in Θ. It is printed again as (122), where the "
-    "sum over i = 1, 2 stands for i = 0, 1, as it does here.",
+    text="Σᵢ ‖A^(ℓ,i)‖ + ‖B^(ℓ,i)‖ ≤ c₀ + ℛ(θ^ℓ). The step goes through (97), so it is read with θ in Θ. "
+    "It is printed again as (122), where the sum over i = 1, 2 stands for i = 0, 1, as it does here.",
     source="(113), (122)",
     quantities={weights: "the summed operator norms of the layer's four matrices", **LAYER, **LARGEST},
-    facts={"triangle inequality in (31)-(32)": weights <= fixed + learned},
-    uses=[learned_at_most(eq_97, learned, layer_penalty)],
+    where=LAST_LAYER,
+    setting={**network.WEIGHTS, **BOUNDED},
+    outline=[SPLIT, *BELOW_SHARE],
     rests_on=["ornn.eq-97"],
     expect="proved",
 )
@@ -259,7 +273,9 @@ eq_117_repaired = eq_117.replace(
     statement=fixed + biases + learned <= c0 + layer_penalty,
     title="c0 pays for the biases, and R for the learned matrices",
     text="Put the fixed matrices' norms in place of c0 on the left, so that (33) covers the biases.",
-    uses=[learned_at_most(eq_97, learned, layer_penalty)],
+    where=LAST_LAYER,
+    setting=eq_97.setting,
+    outline=BELOW_SHARE,
     witness=None,
     finding=None,
     expect="proved",

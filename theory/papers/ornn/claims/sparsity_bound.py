@@ -2,19 +2,25 @@
 
 import sympy
 from sympy import Rational, exp, sqrt
+from sympy.stats import Expectation
 
 from theory.claim import Claim, Example, Fault, Finding, Values
+from theory.layers import Matrices
+from theory.norms import inner, norm
+from theory.papers.ornn import learning, network
+from theory.papers.ornn.claims import hidden_states as states
+from theory.papers.ornn.claims.weight_lipschitz import MOVES
 from theory.papers.ornn.constants import N1_bound, alpha, factor_count, in_full, radius, script_R0
 from theory.papers.ornn.hints import hint, multiplied
+from theory.papers.ornn.network import throughout, truncate
 from theory.papers.ornn.setting import (
     ARCHITECTURE_QUANTITIES,
     REFERENCE_IN_THETA,
     REFERENCE_QUANTITIES,
     REFERENCE_SIZE,
     SETTING,
-    fixed_size,
 )
-from theory.papers.ornn.symbols import L, R, c0, sharp_growth
+from theory.papers.ornn.symbols import L, R, c0, n, sharp_growth
 from theory.papers.ornn.witnesses.exact_ornn import ExactLayer
 from theory.papers.ornn.witnesses.one_neuron import OneNeuron
 
@@ -141,8 +147,8 @@ theorem_5_2 = Claim(
     nonzero <= in_full(N1_bound),
     given={**SETTING, **REFERENCE_IN_THETA},
     title="Trained networks are sparse",
-    text="A minimiser θ(S) of the regularised training loss under the cap ℛ₀ has at most "
-    "2L c0^L ℛ₀^(3/2) α^(-1/2) exp(2ℛ₀) nonzero weight vectors. The bound says nothing once it reaches 8nL, "
+    text="𝒩₁(θ(S)) ≤ 2L c₀^L ℛ₀^(3/2) α^(−1/2) exp(2ℛ₀), (185), where 𝒩₁ counts the nonzero weight vectors "
+    "of a minimiser θ(S) of (176). The bound says nothing once it reaches 8nL, "
     "the number of vectors.",
     source="Theorem 5.2",
     quantities={**REFERENCE_QUANTITIES, **REFERENCE_SIZE, **COUNT},
@@ -169,6 +175,36 @@ theorem_5_2 = Claim(
     ),
 )
 
+# The expectation runs over the training set. The direction shrinks each nonzero vector at unit speed.
+_data = Matrices("X", n, n, random=True)[()]
+_states = network.states("h", _data)
+_slopes = Matrices("D", n, n, random=True)
+_rates = network.rates(_states, _slopes)
+_clipping = Matrices("D_T", n, n, random=True)[()]
+_residual, _rate = map(learning.random_vector, ("r", "t"))
+_pull = inner(_residual, _rate)
+_speeds = [norm(rate[network.layer, network.j, network.p]) <= 1 for rate in (network.du, network.dv)]
+_STATIONARY = {
+    **learning.IN_THETA,
+    **_states.definition,
+    **network.DIRECTION,
+    **_rates.definition,
+    **network.rectifier_slopes(_slopes),
+    "the data lie in the unit ball": norm(_data) <= 1,
+    "the vectors move at unit speed at most": throughout(
+        sympy.And(*_speeds), network.MATRICES, network.PAIRS
+    ),
+    "the biases stay": throughout(norm(network.db[network.layer, network.i]) <= 0, network.BIASES),
+    "the residual": sympy.Eq(_residual, truncate(_states[L]) - learning.target, evaluate=False),
+    "its derivative": sympy.Eq(_rate, _clipping * _rates[L], evaluate=False) & (norm(_clipping) <= 1),
+    "(172)": sympy.Eq(empirical_loss, Expectation(norm(_residual) ** 2)),
+    "the network's regulariser": sympy.Eq(R, network.regulariser),
+    "K abbreviates a bound": sympy.Eq(sensitivity, 2 * R * sharp_growth(R) / c0),
+    "the derivative (186) is not negative": 2 * Expectation(_pull) - alpha * nonzero / 2 >= 0,
+}
+_moved = sympy.Sum(network.moved[network.layer], network.LAYERS)
+_growth = sharp_growth(network.regulariser) / c0
+
 theorem_5_2_repaired = Claim(
     "ornn.theorem-5.2.repaired",
     nonzero <= 8 * sqrt(empirical_loss) * R * sharp_growth(R) / (c0 * alpha),
@@ -180,12 +216,26 @@ theorem_5_2_repaired = Claim(
     "penalty falls.",
     source="Theorem 5.2",
     quantities={**ARCHITECTURE_QUANTITIES, **COUNT, **NORMS, **SLOPES, R: "its regulariser"},
-    facts={
-        "shrinking a vector does not lower the objective": alpha * nonzero / 2 <= resistance,
-        "Cauchy-Schwarz, (187)": CAUCHY_SCHWARZ,
-        "Lemma 3.1, sharp, summed over the vectors": sensitivity <= summed_norms * sharp_growth(R) / c0,
-        "(92)": sympy.Eq(summed_norms, 2 * R),
-    },
+    where=learning.START,
+    setting=_STATIONARY,
+    outline=[
+        *states.GROWS_SHARPLY.outline,
+        *MOVES,
+        norm(_rates[L]) <= _moved * _growth,
+        throughout(network.matrix_moved <= 2 * network.matrix_share, network.MATRICES),
+        throughout(network.moved[network.layer] <= 2 * network.share[network.layer]),
+        _moved <= 2 * network.regulariser,
+        _growth <= sharp_growth(R) / c0,
+        _moved * _growth <= sensitivity,
+        norm(_rate) <= norm(_rates[L]),
+        norm(_rate) <= sensitivity,
+        _pull <= norm(_residual) * norm(_rate),
+        Expectation(_pull) <= sensitivity * Expectation(norm(_residual)),
+        Expectation(norm(_residual)) ** 2 <= Expectation(norm(_residual) ** 2),
+        Expectation(norm(_residual)) <= sqrt(empirical_loss),
+        alpha * nonzero <= 4 * sensitivity * sqrt(empirical_loss),
+    ],
+    uses=[states.GROWS_SHARPLY.lemma],
     trivial=factor_count,
     rests_on=["ornn.lemma-3.1.sharp", "ornn.eq-187"],
     expect="proved",
@@ -194,6 +244,17 @@ theorem_5_2_repaired = Claim(
 _within_budget = empirical_loss + alpha * R <= alpha * radius
 _loss_part = 2 * sqrt(empirical_loss) * R / alpha <= radius ** Rational(3, 2) / sqrt(alpha)
 _growth_part = 4 * sharp_growth(R) / c0 <= 2 * L * c0**L * exp(2 * radius)
+
+_printed_form = hint(
+    nonzero <= N1_bound, theorem_5_2_repaired.statement, _within_budget, c0 >= 2, alpha < 1
+).replace(
+    outline=[radius >= R, _loss_part, _growth_part, _loss_part.lts * _growth_part.lts <= N1_bound],
+    uses=[
+        hint(_loss_part, _within_budget),
+        hint(_growth_part, radius >= R, c0 >= 2),
+        *multiplied(_loss_part, _growth_part),
+    ],
+)
 
 theorem_5_2_conditional = theorem_5_2_repaired.replace(
     id="ornn.theorem-5.2.conditional",
@@ -204,13 +265,10 @@ theorem_5_2_conditional = theorem_5_2_repaired.replace(
     },
     title="The printed sparsity bound, where the training loss allows it",
     text="The printed bound holds at any local minimiser whose regularised training loss is at most ℒr,0. "
-    "The proof uses c0 ≥ 2, which (33) forces if it is to hold on all of Θ.",
-    facts={**theorem_5_2_repaired.facts, "Θ lets both biases have norm 1": fixed_size >= 2},
-    uses=[
-        theorem_5_2_repaired,
-        hint(_loss_part, _within_budget),
-        hint(_growth_part, radius >= R, c0 >= 2),
-        *multiplied(_loss_part, _growth_part),
-    ],
+    "The proof uses c0 ≥ 2, which (33) forces if it is to hold on all of Θ. The proof takes any "
+    "distribution in place of the training set, so it gives (235) for θ* as well.",
+    outline=[*learning.LEAST_C0, theorem_5_2_repaired.statement],
+    source="Theorem 5.2, (235)",
+    uses=[theorem_5_2_repaired, _printed_form],
     rests_on=["ornn.theorem-5.2.repaired", "ornn.eq-33.theta.repaired"],
 )

@@ -151,7 +151,7 @@ TAIL = {
     geometric: "the sum of (1 + r)^−j over all j beyond ℓ",
 }
 GEOMETRIC_TAIL = {
-    "Cauchy's estimate, the repaired (45), term by term": tail <= sup_q * geometric,
+    "no |aⱼ|(1 + r)ʲ exceeds the largest one, at j": tail <= coefficient * (1 + r) ** j * geometric,
     "a convergent geometric series is its first term plus its shift": Eq(
         geometric, (1 + r) ** -(degree + 1) + geometric / (1 + r)
     ),
@@ -164,6 +164,7 @@ eq_47_repaired = eq_47.replace(
     text="On the unit disc, q differs from its Taylor polynomial of degree ℓ by at most (1 + r)^−ℓ/r.",
     quantities={**eq_47.quantities, **TAIL},
     facts={"the triangle inequality, with |z| ≤ 1": error <= tail, **GEOMETRIC_TAIL},
+    uses=[eq_45_repaired],
     rests_on=[eq_45_repaired.id],
     witness=None,
     finding=None,
@@ -179,6 +180,7 @@ eq_48 = Claim(
     source="(48)",
     quantities={error: "‖q(X) − P(X)‖ in the operator norm", **SUP, **TAIL},
     facts={"the triangle inequality, with ‖Xᵖ‖ ≤ ‖X‖ᵖ ≤ 1": error <= tail, **GEOMETRIC_TAIL},
+    uses=[eq_45_repaired],
     rests_on=[eq_38.id, eq_47.id],
     expect="proved",
 )

@@ -1,20 +1,34 @@
 """Theorem 2: the generalisation bound."""
 
 import sympy
+from sympy.stats import Probability
+from sympy.stats.rv import RandomSymbol
 
+from theory import library
 from theory.claim import Claim, Fault, Finding
-from theory.papers.regressors.constants import C, C_repaired, G, K, M, P, m, theorem_2_bound, zeta
+from theory.papers.regressors import gaps
+from theory.papers.regressors.claims.norm_chain import lemma_1
+from theory.papers.regressors.constants import (
+    C,
+    C_repaired,
+    G,
+    K,
+    M,
+    P,
+    m,
+    robustness,
+    theorem_2_bound,
+    zeta,
+)
+from theory.papers.regressors.network import FIXED
 from theory.papers.regressors.quantities import (
     AT_TRAINING_POINTS,
-    CELL_FACTS,
+    CELL,
     CONFIDENCE,
     GENERALISATION,
-    LOSS_FACTS,
     PAIR,
     ROBUSTNESS,
     SUPREMUM,
-    XU_MANNOR,
-    dout,
     dx,
     dy,
     epsilon,
@@ -29,10 +43,9 @@ failure, single_failure = sympy.symbols("p p_1", nonnegative=True)
 anchor, diameter = sympy.symbols("l_0 D", nonnegative=True)
 
 
-def _multinomial_tail(term: sympy.Expr) -> sympy.Expr:
-    """Bretagnolle-Huber-Carol: bounds the chance that the cell frequencies stray by term / M in l1."""
-    return sympy.exp(K * sympy.log(2) - m * (term / M) ** 2 / 2)
-
+_deviation = RandomSymbol(sympy.Symbol("Z"))
+_CELLS = {"the cells are fixed in advance": library.cell_deviation(_deviation, K, m)}
+_level = C.subs(M, 1)
 
 theorem_2_constant = Claim(
     "regressors.theorem-2.constant",
@@ -44,7 +57,9 @@ theorem_2_constant = Claim(
     "training set.",
     source="Theorem 2",
     quantities={failure: "the probability that Σ|mₖ/m − μₖ| exceeds C/M"},
-    facts={"the Bretagnolle-Huber-Carol inequality": failure <= _multinomial_tail(C)},
+    where={failure: Probability(_deviation >= _level)},
+    setting=_CELLS,
+    uses=[library.bretagnolle_huber_carol(Z=_deviation, K=K, n=m, t=_level)],
     expect="proved",
 )
 
@@ -63,11 +78,13 @@ theorem_2_bounded_loss = Claim(
         **PAIR,
         **SUPREMUM,
     },
-    facts={
-        "triangle inequality, between that pair and one that attains M": anchor + dx + dout >= M,
-        "Lemma 1, repaired": dout <= P * dy,
+    where={**FIXED.distances, M: FIXED.losses[0], anchor: FIXED.losses[1]},
+    setting={
+        **FIXED.jacobians_within(P),
         "both pairs lie in the sample space": (dx <= diameter) & (dy <= diameter),
     },
+    outline=[*FIXED.steps_to_loss_change, lemma_1.statement],
+    uses=[lemma_1],
     rests_on=["regressors.lemma-1"],
     expect="proved",
 )
@@ -123,14 +140,14 @@ theorem_2_literal = Claim(
 
 theorem_2 = Claim(
     "regressors.theorem-2",
-    gap <= theorem_2_bound,
     given=CONFIDENCE,
     title="The gap is at most (1 + P)ψ + C(D, m)",
-    text="With P the supremum of ∏‖Jᵢ‖ over the convex hull of Y, the unsquared loss, and ψ fixed before "
-    "training, the gap is at most (1 + P)ψ + C(D, m) with probability 1 − ζ.",
+    text="With probability 1 − ζ, GE(Ξ_S) ≤ (1 + ∏‖Jᵢ‖)ψ + C(D, m), where C has the covering number "
+    "K = N(ψ/2; D, ρ), and ∏‖Jᵢ‖ is the constant P of Lemma 1. P may depend on the training set. The loss is "
+    "the unsquared one of (10), and ψ is fixed before training.",
     source="Theorem 2",
     quantities={**GENERALISATION, **ROBUSTNESS, **PAIR, **SUPREMUM},
-    facts={**XU_MANNOR, **LOSS_FACTS, **CELL_FACTS},
+    **gaps.bounded_gap(robustness, gaps.JACOBIANS, CELL),
     trivial=M,
     rests_on=["regressors.theorem-1", theorem_2_constant.id, theorem_2_bounded_loss.id, theorem_2_epsilon.id],
     expect="proved",
@@ -140,23 +157,23 @@ theorem_2_repaired = as_repair(theorem_2)
 
 theorem_2_spectral = theorem_2.replace(
     id="regressors.theorem-2.spectral",
-    statement=gap <= theorem_2_bound.subs(P, spectral),
     title="Theorem 2 with spectral norms",
     text="The second line of Theorem 2, with ∏‖Wᵢ‖, holds as printed for activations of slope at most 1.",
     quantities={**theorem_2.quantities, spectral: "∏‖Wᵢ‖"},
-    facts={**theorem_2.facts, "the chain of norms, at every input": spectral >= P},
+    **gaps.bounded_gap(robustness, gaps.SPECTRAL, CELL),
     rests_on=[theorem_2.id, "regressors.norm-chain.spectral"],
 )
 
 theorem_2_frobenius = theorem_2_spectral.replace(
     id="regressors.theorem-2.frobenius",
-    statement=gap <= theorem_2_bound.subs(P, frobenius),
     title="Theorem 2 with Frobenius norms",
     text="The third line of Theorem 2, with ∏‖Wᵢ‖_F, holds as printed for activations of slope at most 1.",
     quantities={**theorem_2_spectral.quantities, frobenius: "∏‖Wᵢ‖_F"},
-    facts={**theorem_2_spectral.facts, "the chain of norms, second link": spectral <= frobenius},
+    **gaps.bounded_gap(robustness, gaps.FROBENIUS, CELL),
     rests_on=[theorem_2_spectral.id, "regressors.norm-chain.frobenius"],
 )
+
+_grid_tail = sympy.exp(K * sympy.log(2) - m * (C_repaired / M) ** 2 / 2)
 
 theorem_2_grid = Claim(
     "regressors.theorem-2.grid",
@@ -173,7 +190,7 @@ theorem_2_grid = Claim(
     },
     facts={
         "union bound": failure <= G * single_failure,
-        "the Bretagnolle-Huber-Carol inequality": single_failure <= _multinomial_tail(C_repaired),
+        "the Bretagnolle-Huber-Carol inequality": single_failure <= _grid_tail,
     },
     rests_on=[theorem_2.id],
     expect="proved",

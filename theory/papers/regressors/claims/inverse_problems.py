@@ -5,26 +5,28 @@ from fractions import Fraction
 import sympy
 
 from theory.claim import Claim, Example, Fault, Finding, Values
+from theory.language.formulas import Formula
+from theory.norms import norm
+from theory.papers.regressors import gaps, network
 from theory.papers.regressors.constants import (
     L,
     M,
-    P,
     delta,
     eta,
+    inverse_robustness,
+    inverse_robustness_repaired,
     spread,
     spread_repaired,
     theorem_3_bound,
-    theorem_3_repaired_bound,
 )
+from theory.papers.regressors.network import FIXED, TRAINED
 from theory.papers.regressors.quantities import (
     AT_TRAINING_POINTS,
     CONFIDENCE,
     GENERALISATION,
-    LOSS_FACTS,
     PAIR,
     ROBUSTNESS,
     SUPREMUM,
-    XU_MANNOR,
     dx,
     dy,
     frobenius,
@@ -35,15 +37,32 @@ from theory.papers.regressors.witnesses import learners, metric_spaces
 from theory.papers.regressors.witnesses.exact_regressor import Number
 
 pair_cover, signal_cover = sympy.symbols("N_D N_X", integer=True, positive=True)
-clean, noise = sympy.symbols(r"\Delta_F \Delta_n", nonnegative=True)
+clean = sympy.Symbol(r"\Delta_F", nonnegative=True)
 
 _SIGNALS = {signal_cover: "N(δ/2; X, ℓ₂)"}
-_MEASUREMENTS = {dx: PAIR[dx], dy: PAIR[dy], clean: "‖F(x₁) − F(x₂)‖", noise: "‖n₁ − n₂‖"}
-_FORWARD = {"triangle inequality": dy <= clean + noise, "F is L-Lipschitz, (2)": clean <= L * dx}
-_CELL = {
-    "two signals of one cell lie in a ball of radius δ/2": dx <= delta,
-    "the spread of their measurements, from the proof of Lemma 2": dy <= spread,
-}
+_MEASUREMENTS = {dx: PAIR[dx], dy: PAIR[dy], clean: "‖F(x₁) − F(x₂)‖"}
+
+
+def _measured(pairs: network.Regressor) -> tuple[dict[str, Formula], list[Formula]]:
+    """The model (1)-(2) for two pairs, and the steps to the distance of their measurements."""
+    images = [pairs.vector(f"F_{pair}") for pair in (1, 2)]
+    errors = [pairs.vector(f"n_{pair}") for pair in (1, 2)]
+    parts = zip(pairs.y, images, errors, strict=True)
+    model = {
+        "(1)": sympy.And(*(sympy.Eq(y, image + error, evaluate=False) for y, image, error in parts)),
+        "F is L-Lipschitz, (2)": norm(images[0] - images[1]) <= L * dx,
+        "each noise is at most η": (norm(errors[0]) <= eta) & (norm(errors[1]) <= eta),
+    }
+    return model, [dy <= norm(images[0] - images[1]) + norm(errors[0]) + norm(errors[1])]
+
+
+_MODEL, _APART = _measured(TRAINED)
+_CELL = {**_MODEL, "two signals of one cell lie in a ball of radius δ/2": dx <= delta}
+_SPREAD = [*_APART, dy <= spread]
+_images = [FIXED.vector(f"F_{pair}") for pair in (1, 2)]
+_errors = [FIXED.vector(f"n_{pair}") for pair in (1, 2)]
+_FORWARD = {"F is L-Lipschitz, (2)": clean <= L * dx, "the noise is at most η": norm(_errors[0]) <= eta}
+_DEFINITIONS = {dx: FIXED.distances[dx], clean: norm(_images[0] - _images[1])}
 
 
 def _counts(signals: list[Number], gain: Number, diameter: Number, *, product: bool) -> Values:
@@ -64,7 +83,9 @@ lemma_2_spread = Claim(
     text="Two signals within δ of each other, each with noise at most η, have measurements within Lδ + 2η.",
     source="Proof of Lemma 2",
     quantities=_MEASUREMENTS,
-    facts={**_FORWARD, "each noise is at most η": noise <= 2 * eta},
+    where={**_DEFINITIONS, dy: norm(_images[0] + _errors[0] - _images[1] - _errors[1])},
+    setting={**_FORWARD, "so is the other": norm(_errors[1]) <= eta},
+    outline=[dy <= clean + norm(_errors[0]) + norm(_errors[1])],
     expect="proved",
 )
 
@@ -145,7 +166,9 @@ lemma_2_repaired = Claim(
     "centre x₂ of a δ/2-cover of X. So N(max(δ, Lδ + 2η)/2; {(x, F(x) + n)}, ρ) ≤ N(δ/2; X, ℓ₂).",
     source="Lemma 2",
     quantities=_MEASUREMENTS,
-    facts={**_FORWARD, "the noise is at most η, and the centre has none": noise <= eta},
+    where={**_DEFINITIONS, dy: norm(_images[0] + _errors[0] - _images[1])},
+    setting=_FORWARD,
+    outline=[dy <= clean + norm(_errors[0])],
     expect="proved",
 )
 
@@ -200,7 +223,6 @@ theorem_3 = theorem_3_literal.replace(
 
 theorem_3_repaired = Claim(
     "regressors.theorem-3.repaired",
-    gap <= theorem_3_repaired_bound,
     given=CONFIDENCE,
     title="The gap is at most δ + P(Lδ + 2η) + C(X, m)",
     text="Sort the pairs (x, F(x) + n) into cells by a δ/2-cover of X that is fixed in advance. With P the "
@@ -208,7 +230,7 @@ theorem_3_repaired = Claim(
     "δ + P(Lδ + 2η) + C(X, m) with probability 1 − ζ, for every L.",
     source="Theorem 3",
     quantities={**GENERALISATION, **ROBUSTNESS, **PAIR, **SUPREMUM},
-    facts={**XU_MANNOR, **LOSS_FACTS, **_CELL},
+    **gaps.bounded_gap(inverse_robustness_repaired, gaps.JACOBIANS, _CELL, _SPREAD),
     trivial=M,
     rests_on=["regressors.lemma-1", "regressors.theorem-2.constant", lemma_2_spread.id],
     expect="proved",
@@ -216,7 +238,7 @@ theorem_3_repaired = Claim(
 
 theorem_3_large_spread = theorem_3_repaired.replace(
     id="regressors.theorem-3.large-spread",
-    statement=theorem_3_literal.statement,
+    **gaps.bounded_gap(inverse_robustness, gaps.JACOBIANS, _CELL, _SPREAD),
     given={**CONFIDENCE, "Lδ + 2η ≥ δ": spread >= delta},
     title="The printed bound, for Lδ + 2η ≥ δ",
     text="With the supremum of the Jacobians, the printed bound holds whenever Lδ + 2η ≥ δ, and so for all "
@@ -226,20 +248,18 @@ theorem_3_large_spread = theorem_3_repaired.replace(
 
 theorem_3_spectral = theorem_3_large_spread.replace(
     id="regressors.theorem-3.spectral",
-    statement=gap <= theorem_3_bound.subs(P, spectral),
     title="Theorem 3 with spectral norms, for Lδ + 2η ≥ δ",
     text="The second line of Theorem 3: GE(Ξ_S) ≤ (1 + ∏‖Wᵢ‖)(Lδ + 2η) + C(X, m).",
     quantities={**theorem_3_repaired.quantities, spectral: "∏‖Wᵢ‖"},
-    facts={**theorem_3_repaired.facts, "the chain of norms, at every input": spectral >= P},
+    **gaps.bounded_gap(inverse_robustness, gaps.SPECTRAL, _CELL, _SPREAD),
 )
 
 theorem_3_frobenius = theorem_3_spectral.replace(
     id="regressors.theorem-3.frobenius",
-    statement=gap <= theorem_3_bound.subs(P, frobenius),
     title="Theorem 3 with Frobenius norms, for Lδ + 2η ≥ δ",
     text="The third line of Theorem 3: GE(Ξ_S) ≤ (1 + ∏‖Wᵢ‖_F)(Lδ + 2η) + C(X, m).",
     quantities={**theorem_3_spectral.quantities, frobenius: "∏‖Wᵢ‖_F"},
-    facts={**theorem_3_spectral.facts, "the chain of norms, second link": spectral <= frobenius},
+    **gaps.bounded_gap(inverse_robustness, gaps.FROBENIUS, _CELL, _SPREAD),
 )
 
 theorem_3_small_spread = Claim(

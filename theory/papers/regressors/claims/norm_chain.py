@@ -2,18 +2,23 @@
 
 import sympy
 
-from theory.claim import Claim, Example, Fault, Finding, Induction, Values
+from theory import library
+from theory.claim import Claim, Example, Fault, Finding, Values
+from theory.layers import Matrices
+from theory.norms import frobenius, norm
+from theory.notions import for_every
+from theory.papers.regressors import network
 from theory.papers.regressors.constants import P
-from theory.papers.regressors.quantities import PAIR, SUPREMUM, dout, dy
+from theory.papers.regressors.network import FIXED, LAYERS, i, n
+from theory.papers.regressors.quantities import PAIR, SUPREMUM, dout, dy, spectral
 from theory.papers.regressors.witnesses.exact_regressor import Regressor
 from theory.papers.released import as_repair
 
-d = sympy.Symbol("d", integer=True, nonnegative=True)
+d = network.d
 slope = sympy.Symbol("s", nonnegative=True)
-steepest = sympy.Symbol(r"J_{\max}", nonnegative=True)
-other_squares = sympy.Symbol(r"\Sigma", nonnegative=True)
-# The norms of layer d, and the products over layers 1 to d.
-jacobian_factor, spectral_factor, frobenius_factor = map(sympy.Function, ("j", "w", "f"))
+
+
+# The products over layers 1 to d.
 network_jacobian, jacobians, spectrals, frobeniuses = map(sympy.Function, ("J", "P_J", "P_W", "P_F"))
 jacobian_norm, weight_norm, frobenius_norm = sympy.symbols("j w f", nonnegative=True)
 
@@ -29,17 +34,8 @@ chain_rule = Claim(
     text="At any one input and for every depth d, ‖J‖ ≤ ∏‖Jᵢ‖ in the spectral norm.",
     source="Section 3",
     quantities={network_jacobian(d): "‖J_d ⋯ J₁‖ at an input", jacobians(d): "‖J_d‖ ⋯ ‖J₁‖ at that input"},
-    facts={"empty products are 1": sympy.Eq(network_jacobian(0), 1) & sympy.Eq(jacobians(0), 1)},
-    induction=Induction(
-        d,
-        step={
-            "the spectral norm is submultiplicative": (
-                network_jacobian(d + 1) <= jacobian_factor(d + 1) * network_jacobian(d)
-            ),
-            "one more factor": sympy.Eq(jacobians(d + 1), jacobian_factor(d + 1) * jacobians(d)),
-            "norms are not negative": jacobian_factor(d + 1) >= 0,
-        },
-    ),
+    where={network_jacobian(d): norm(FIXED.jacobian[d]), jacobians(d): FIXED.jacobian_product},
+    setting=FIXED.jacobian.definition,
     expect="proved",
 )
 
@@ -71,6 +67,8 @@ layer_jacobian_literal = Claim(
     ),
 )
 
+_W, _D = (sympy.MatrixSymbol(name, n, n) for name in "WD")
+
 layer_jacobian = Claim(
     "regressors.layer-jacobian",
     jacobian_norm <= weight_norm,
@@ -80,7 +78,7 @@ layer_jacobian = Claim(
     "weights.",
     source="Proof of Theorem 2",
     quantities={**_LAYER, slope: "the largest |φ′|"},
-    facts={"J = diag(φ′) Wᵀ, and the norm is submultiplicative": jacobian_norm <= slope * weight_norm},
+    where={jacobian_norm: norm(_D * _W.T), weight_norm: norm(_W), slope: norm(_D)},
     expect="proved",
 )
 
@@ -92,64 +90,50 @@ layer_frobenius = Claim(
     title="The spectral norm is at most the Frobenius norm",
     text="For every weight matrix, ‖W‖ ≤ ‖W‖_F, with equality at rank one.",
     source="Proof of Theorem 2",
-    quantities={
-        weight_norm: "the largest singular value of W",
-        frobenius_norm: "the Frobenius norm of W",
-        other_squares: "the sum of the squares of its other singular values",
-    },
-    facts={"singular value decomposition": sympy.Eq(frobenius_norm**2, weight_norm**2 + other_squares)},
+    quantities={weight_norm: "the largest singular value of W", frobenius_norm: "the Frobenius norm of W"},
+    where={weight_norm: norm(_W), frobenius_norm: frobenius(_W)},
     expect="proved",
 )
 
 
-def _product_bound(
-    id: str, small: tuple[sympy.Function, ...], large: tuple[sympy.Function, ...], step: str
-) -> Claim:
-    """The claim that a product stays below another, factor by factor. Each is (factor, product)."""
-    low, lows = small
-    high, highs = large
-    return Claim(
-        id,
-        lows(d) <= highs(d),
-        source="Proof of Theorem 2",
-        facts={"empty products are 1": sympy.Eq(lows(0), 1) & sympy.Eq(highs(0), 1)},
-        induction=Induction(
-            d,
-            step={
-                "one more factor on the left": sympy.Eq(lows(d + 1), low(d + 1) * lows(d)),
-                "one more factor on the right": sympy.Eq(highs(d + 1), high(d + 1) * highs(d)),
-                "norms are not negative": low(d + 1) >= 0,
-                f"the bound for one layer, {step}": low(d + 1) <= high(d + 1),
-            },
-            invariant=(lows(d) >= 0) & (lows(d) <= highs(d)),
-        ),
-        rests_on=[step],
-        expect="proved",
-    )
+_slopes = Matrices("D", n, n)
+_PRODUCTS = {
+    jacobians(d): FIXED.jacobian_product,
+    spectrals(d): FIXED.spectral_product,
+    frobeniuses(d): FIXED.frobenius_product,
+}
 
-
-norm_chain_spectral = _product_bound(
+norm_chain_spectral = Claim(
     "regressors.norm-chain.spectral",
-    (jacobian_factor, jacobians),
-    (spectral_factor, spectrals),
-    layer_jacobian.id,
-).replace(
+    jacobians(d) <= spectrals(d),
     title="∏‖Jᵢ‖ ≤ ∏‖Wᵢ‖",
     text="For slopes at most 1, at every input and depth, the product of the layers' Jacobian norms is at "
     "most the product of the weights' spectral norms.",
+    source="Proof of Theorem 2",
     quantities={jacobians(d): "∏‖Jᵢ‖ at an input", spectrals(d): "∏‖Wᵢ‖"},
+    where=_PRODUCTS,
+    setting={
+        "a layer's Jacobian": for_every(
+            sympy.Eq(FIXED.J[i], _slopes[i] * FIXED.W[i].T, evaluate=False), LAYERS
+        ),
+        "the activation's slopes are at most 1": for_every(norm(_slopes[i]) <= 1, LAYERS),
+    },
+    rests_on=[layer_jacobian.id],
+    expect="proved",
 )
 
-norm_chain_frobenius = _product_bound(
+norm_chain_frobenius = Claim(
     "regressors.norm-chain.frobenius",
-    (spectral_factor, spectrals),
-    (frobenius_factor, frobeniuses),
-    layer_frobenius.id,
-).replace(
+    spectrals(d) <= frobeniuses(d),
     title="∏‖Wᵢ‖ ≤ ∏‖Wᵢ‖_F",
     text="At every depth, the product of the weights' spectral norms is at most that of their Frobenius "
     "norms.",
+    source="Proof of Theorem 2",
     quantities={spectrals(d): "∏‖Wᵢ‖", frobeniuses(d): "∏‖Wᵢ‖_F"},
+    where=_PRODUCTS,
+    outline=[FIXED.weights_in_order],
+    rests_on=[layer_frobenius.id],
+    expect="proved",
 )
 
 
@@ -189,21 +173,29 @@ lemma_1 = Claim(
     "regressors.lemma-1",
     dout <= P * dy,
     title="The product of Jacobian norms is a Lipschitz constant",
-    text="With P the supremum of ∏‖Jᵢ(y)‖ over the convex hull of Y, the network is P-Lipschitz on Y. At the "
-    "kink of a ReLU, either one-sided slope may stand for the derivative.",
+    text="‖Ξ(y₁) − Ξ(y₂)‖ ≤ ∏‖Jᵢ‖ ‖y₁ − y₂‖ for any y₁ and y₂ in Y. As one constant serves all pairs, ∏‖Jᵢ‖ "
+    "stands for its supremum P over the convex hull of Y.",
+    quantities={dout: PAIR[dout], dy: PAIR[dy], **SUPREMUM},
+    where=FIXED.distances,
+    setting=FIXED.jacobians_within(P),
+    outline=FIXED.steps_by_jacobians(P),
+    uses=[library.mean_value(Y=FIXED.distances[dout], Z=FIXED.rate)],
     source="Lemma 1",
-    quantities={
-        dout: PAIR[dout],
-        dy: PAIR[dy],
-        steepest: "the supremum of ‖J‖ on the segment from y₁ to y₂",
-        **SUPREMUM,
-    },
-    facts={
-        "mean value inequality on the segment": dout <= steepest * dy,
-        "the chain rule at each point of the segment, which lies in the convex hull": steepest <= P,
-    },
     rests_on=[chain_rule.id],
     expect="proved",
 )
 
 lemma_1_repaired = as_repair(lemma_1)
+
+lemma_1_weights = Claim(
+    "regressors.lemma-1.weights",
+    dout <= spectral * dy,
+    title="The product of the weights' norms is a Lipschitz constant",
+    text="‖Ξ(y₁) − Ξ(y₂)‖ ≤ ∏‖Wᵢ‖ ‖y₁ − y₂‖, for every activation with slopes of at most 1. It follows from "
+    "(4) alone, with no derivative.",
+    source="Lemma 1, with the proof of Theorem 2",
+    quantities={dout: PAIR[dout], dy: PAIR[dy], spectral: "∏‖Wᵢ‖"},
+    where={**FIXED.distances, spectral: FIXED.spectral_product},
+    setting=FIXED.definition,
+    expect="proved",
+)

@@ -3,15 +3,15 @@
 import sympy
 
 from theory.claim import Claim, Fault, Finding
+from theory.papers.regressors.claims.norm_chain import lemma_1
 from theory.papers.regressors.constants import M, P, robustness
+from theory.papers.regressors.network import FIXED
 from theory.papers.regressors.quantities import (
     AT_TRAINING_POINTS,
-    CELL_FACTS,
-    LOSS_FACTS,
+    CELL,
     PAIR,
     ROBUSTNESS,
     SUPREMUM,
-    dout,
     dx,
     dy,
     epsilon,
@@ -20,25 +20,30 @@ from theory.papers.regressors.witnesses import learners
 from theory.papers.released import as_repair
 
 loss_1, loss_2 = sympy.symbols("l_1 l_2", nonnegative=True)
-residuals = sympy.Symbol(r"\Delta_r", nonnegative=True)
+
 
 _LOSSES = {loss_1: "the loss ‖x₁ − Ξ(y₁)‖", loss_2: "the loss ‖x₂ − Ξ(y₂)‖"}
-_RESIDUALS = {residuals: "the distance between the residuals x₁ − Ξ(y₁) and x₂ − Ξ(y₂)"}
-_STEPS = {
-    "(a) reverse triangle inequality": abs(loss_1 - loss_2) <= residuals,
-    "(b) triangle inequality": residuals <= dx + dout,
-    "(c) P is a Lipschitz constant": dout <= P * dy,
+
+_DEFINITIONS = {
+    **FIXED.distances,
+    loss_1: FIXED.losses[0],
+    loss_2: FIXED.losses[1],
+    epsilon: FIXED.loss_change,
 }
+_STEPS = [*FIXED.steps_to_loss_change, lemma_1.statement]
 
 eq_10 = Claim(
     "regressors.eq-10",
     abs(loss_1 - loss_2) <= (1 + P) * sympy.Max(dx, dy),
     title="The loss is (1 + P)-Lipschitz in the sup metric",
-    text="If the network is P-Lipschitz, its losses on two pairs differ by at most 1 + P times their "
-    "distance. Step (c) cites Theorem 1 where Lemma 1 is meant.",
+    text="|l(Ξ(y₁), x₁) − l(Ξ(y₂), x₂)| ≤ (1 + ∏‖Jᵢ‖) ρ(s₁, s₂), with the constant P of Lemma 1."
+    " Step (c) cites Theorem 1 where Lemma 1 is meant.",
     source="(10)",
-    quantities={**_LOSSES, **_RESIDUALS, **PAIR, P: "a Lipschitz constant of the network"},
-    facts=_STEPS,
+    quantities={**_LOSSES, **PAIR, **SUPREMUM},
+    where=_DEFINITIONS,
+    setting=lemma_1.setting,
+    outline=_STEPS,
+    uses=[lemma_1],
     rests_on=["regressors.lemma-1"],
     expect="proved",
 )
@@ -73,7 +78,10 @@ theorem_1 = Claim(
     "ψ/2-cover make the network robust with ε = (1 + P)ψ. A measured ε is a lower bound on the true one.",
     source="Theorem 1",
     quantities={**ROBUSTNESS, **PAIR, **SUPREMUM},
-    facts={**LOSS_FACTS, **CELL_FACTS},
+    where=_DEFINITIONS,
+    setting={**lemma_1.setting, **CELL},
+    outline=_STEPS,
+    uses=[lemma_1],
     rests_on=["regressors.lemma-1"],
     expect="proved",
 )
@@ -105,8 +113,11 @@ theorem_1_squared_loss_repaired = Claim(
     title="The squared loss costs a factor 2M",
     text="If the unsquared loss is at most M, squared losses within a cell differ by at most 2M(1 + P)ψ.",
     source="Theorem 1",
-    quantities={**_LOSSES, **_RESIDUALS, **PAIR, **SUPREMUM, M: "the largest unsquared loss"},
-    facts={**_STEPS, **CELL_FACTS, "M bounds both losses": (loss_1 <= M) & (loss_2 <= M)},
+    quantities={**_LOSSES, **PAIR, **SUPREMUM, M: "the largest unsquared loss"},
+    where=_DEFINITIONS,
+    setting={**theorem_1.setting, "M bounds both losses": (loss_1 <= M) & (loss_2 <= M)},
+    outline=[theorem_1.statement],
+    uses=[theorem_1],
     rests_on=["regressors.lemma-1"],
     expect="proved",
 )
