@@ -100,9 +100,10 @@ def scale_for(name: str, patch_count: int) -> SuperresolutionScale:
         schedule = {"steps": 1200, "halve_every": 240, "batch": 4}
         recipe = _recipe(widths=(1, 32, 16), learning_rate=0.003, momentum=0.9, **schedule)
         design = Design(recipe, grids(betas, ratios=(0.2, 1)), seconds=0.3)
-        scarce = Design(recipe, grids(betas, ratios=(10, 50, 250)), seconds=0.3)
+        short = replace(recipe, steps=500, halve_every=100)
+        scarce = Design(short, grids(betas, ratios=(25, 125)), seconds=0.3)
         return SuperresolutionScale(
-            channels=1, counts=(1600, 300, 600), pictures=14, design=design, few=10, scarce=scarce
+            channels=1, counts=(1600, 300, 600), pictures=14, design=design, few=6, scarce=scarce
         )
     counts = (50_000, 5000, 10_000)
     batch = 100

@@ -32,9 +32,9 @@ SCALES: dict[str, SparsityScale] = {
         sizes=(16, 64),
         pairs=30_000,
         validation=1000,
-        steps=3000,
+        steps=2000,
         alphas=(1e-4, 3e-4, 1e-3, 3e-3, 1e-2),
-        seeds=6,
+        seeds=5,
     ),
     Scale.PAPER: SparsityScale(
         sizes=(16, 32, 64, 128, 256, 1024),
