@@ -112,7 +112,7 @@ FAMILIES = {
             norm(g) <= L * norm(x),
         ),
     ],
-    "sums and products": [
+    "sums": [
         lemma("holder-sup", total(a[i] * b[i]) <= c * total(Abs(a[i])), Abs(b[i]) <= c),
         lemma("titu", total(a[i]) ** 2 / total(b[i]) <= total(a[i] ** 2 / b[i]), b[i] > 0),
         lemma(

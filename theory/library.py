@@ -232,7 +232,8 @@ uniform_law = Theorem(
     Probability(Z >= 24 * J / sqrt(n) + t) <= exp(-2 * n * t**2 / M**2),
     given={"the class": largest_gap(Z, b, J, n), "its range": b <= M},
     title="Dudley's entropy bound, with McDiarmid's inequality",
-    source="Wainwright, High-Dimensional Statistics (2019), Theorems 4.10 and 5.22, for a range of length M",
+    source="Srebro and Sridharan, Note on refined Dudley integral covering number bound (2010), "
+    "for the class and its negative, after symmetrisation",
 )
 
 mean_value = Theorem(

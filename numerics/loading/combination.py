@@ -25,4 +25,4 @@ class Combination(nn.Module):
 def _agree(first: Tensor, second: Tensor) -> bool:
     """Open lengths may not be compared. Where those differ, the sum fails."""
     pairs = zip(first.shape, second.shape, strict=True)
-    return all(one == other for one, other in pairs if isinstance(one, int) and isinstance(other, int))
+    return all(one == other for one, other in pairs if type(one) is int and type(other) is int)

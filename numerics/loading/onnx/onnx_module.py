@@ -44,7 +44,7 @@ class OnnxNode(nn.Module):
             raise ValueError(f"ONNX {self.label}: {error}") from error
         results = result if isinstance(result, tuple) else [result]
         # Expand takes no memory until it is read. An open length is no integer, and stands for one pixel.
-        check_entries(self.label, math.prod(n for n in results[0].shape if isinstance(n, int)) // rows)
+        check_entries(self.label, math.prod(n for n in results[0].shape if type(n) is int) // rows)
         return {name: value for name, value in zip(self.outputs, results, strict=False) if name}
 
 
