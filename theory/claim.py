@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import sympy
@@ -21,6 +21,7 @@ from theory.language.formulas import (
     with_values,
 )
 from theory.layers import Activated, Labelled
+from theory.memory import remembered
 from theory.verdict import Verdict
 
 Values = Mapping[Variable, Any]
@@ -267,26 +268,15 @@ class Claim:
         exists = (*reading.exists, *_each(sympy.Symbol, "sympy symbols", "exists", options.pop("exists", ())))
         return cls(id, reading.statement, reading.given, exists=exists, **options)
 
-    @cached_property
+    @property
     def variables(self) -> tuple[Variable, ...]:
         """The variables of the statement and the hypotheses, in a fixed order."""
         return variables_of(self.statement, *self.given.values())
 
-    @cached_property
+    @property
     def spelt_out(self) -> "Claim":
         """The claim about the objects themselves: with the definitions put in, and the setting given."""
-        if not (self.where or self.setting):
-            return self
-        spelt = partial(_spelt, self.where)
-        return self.replace(
-            statement=spelt(self.statement),
-            given={name: spelt(formula) for name, formula in {**self.given, **self.setting}.items()},
-            facts={name: spelt(formula) for name, formula in self.facts.items()},
-            outline=map(spelt, self.outline),
-            quantities=None,
-            where=None,
-            setting=None,
-        )
+        return _spelt_out(self) if self.where or self.setting else self
 
     @property
     def is_layered(self) -> bool:
@@ -325,10 +315,7 @@ class Claim:
 
     def replace(self, **changes: Any) -> "Claim":
         """A copy with some arguments changed: a repair, or a planted fault."""
-        arguments = {
-            name: value for name, value in vars(self).items() if name not in ("variables", "spelt_out")
-        }
-        return Claim(**{**arguments, **changes})
+        return Claim(**{**vars(self), **changes})
 
     def __repr__(self) -> str:
         return f"Claim({self.id!r}, {self.statement}, given={list(self.given.values())})"
@@ -348,6 +335,20 @@ class Claim:
 
     def _repr_latex_(self) -> str:
         return latex.inline(self.latex_rows())
+
+
+@remembered
+def _spelt_out(claim: Claim) -> Claim:
+    spelt = partial(_spelt, claim.where)
+    return claim.replace(
+        statement=spelt(claim.statement),
+        given={name: spelt(formula) for name, formula in {**claim.given, **claim.setting}.items()},
+        facts={name: spelt(formula) for name, formula in claim.facts.items()},
+        outline=map(spelt, claim.outline),
+        quantities=None,
+        where=None,
+        setting=None,
+    )
 
 
 def _spelt(definitions: Mapping[Variable, sympy.Expr], formula: Formula) -> Formula:

@@ -50,7 +50,8 @@ def assess(claim: Claim, values: Values) -> Assessment | None:
 def facts_at(claim: Claim, values: Values) -> dict[str, bool]:
     """Whether each assumed fact holds, for those that the `values` measure."""
     point = _point(values)
-    measured = {name: fact for name, fact in claim.assumed.items() if _variables(fact) <= values.keys()}
+    facts = claim.assumed.items()
+    measured = {name: fact for name, fact in facts if set(variables_of(fact)) <= values.keys()}
     truths = {name: decide(condition_of(fact, True), point) for name, fact in measured.items()}
     return {name: truth for name, truth in truths.items() if truth is not None}
 
@@ -68,7 +69,7 @@ def fault_rejected(claim: Claim, values: Values, *, beyond: PlantedFault | None)
 def _assessed(claim: Claim, values: Values) -> Assessment | None:
     point = _point(values)
     rounded = not is_exact({variable: values[variable] for variable in claim.variables})
-    if not decide(_hypotheses(claim, rounded), point):
+    if not decide(_hypotheses(tuple(claim.given.values()), claim.variables, rounded), point):
         return None
     truth = decide(condition_of(claim.statement, rounded), point)
     if truth is None:
@@ -107,13 +108,8 @@ def _sizes(claim: Claim, point: Point) -> Assessment:
     return Assessment(False, (Enclosure(smaller).log10, Enclosure(larger).log10), vacuous)
 
 
-@lru_cache(maxsize=4096)
-def _variables(formula: Formula) -> frozenset[sympy.Expr]:
-    return frozenset(variables_of(formula))
-
-
 @lru_cache(maxsize=1024)
-def _hypotheses(claim: Claim, rounded: bool) -> Condition:
-    """What the claim is given, and what its variables are declared to be."""
-    given = [condition_of(hypothesis, rounded) for hypothesis in claim.given.values()]
-    return all_of(*given, *(declared(term_of(variable)) for variable in claim.variables))
+def _hypotheses(given: tuple[Formula, ...], variables: tuple[sympy.Expr, ...], rounded: bool) -> Condition:
+    """What a claim is given, and what its variables are declared to be."""
+    stated = [condition_of(hypothesis, rounded) for hypothesis in given]
+    return all_of(*stated, *(declared(term_of(variable)) for variable in variables))

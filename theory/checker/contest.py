@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import sympy
 
@@ -19,6 +19,7 @@ from theory.kernel.witnesses import Counterexample, replay
 from theory.language.formulas import Unsupported
 from theory.language.logic import FALSE, Condition, variables_in
 from theory.language.terms import Term
+from theory.memory import remembered
 from theory.proof import proved
 from theory.prose.sentences import plain
 from theory.prover.norm_calculus.outline import Outline
@@ -213,7 +214,7 @@ def is_refuted(problem: Problem, seed: int, memory: dict[Term, Term] | None = No
     return False
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _check_lemma(lemma: Claim, scale: int, seed: int, certificate: bool) -> tuple[str, Derivation | None]:
     if lemma.exists:
         return "about constants that have no value", None

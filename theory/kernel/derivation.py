@@ -21,13 +21,15 @@ from theory.language.facts import LAWS
 from theory.language.formulas import Unsupported
 from theory.language.logic import all_of, compare, variables_in
 from theory.language.matrices import spectra  # noqa: F401
-from theory.language.terms import is_constant, is_variable
+from theory.language.terms import REMEMBERED, is_constant, is_variable
+from theory.memory import remembered
 from theory.reals.evaluation import Point, as_point
 from theory.reals.grounding import OUTCOMES, WEIGHT, sample_condition, sizes_in
 from theory.reals.points import meets
 from theory.reals.ties import as_term
 
 FORMAT = 1
+_printed = lru_cache(maxsize=REMEMBERED)(sympy.sstr)
 LONGEST_TEXT = 4_000_000
 _MALFORMED = (
     ValueError,
@@ -99,11 +101,20 @@ class Derivation:
 def problem_with(
     claim: Claim, lemmas: tuple[Derivation, ...], constants: Mapping[sympy.Symbol, sympy.Rational]
 ) -> Problem:
-    proved = {lemma.claim: lemma.problem for lemma in lemmas}
-    proved |= {use.claim: Problem(use.claim) for use in claim.uses if is_cited(use.claim)}
-    return Problem(
-        claim, [(use, proved[use.claim]) for use in claim.uses if use.claim in proved], constants=constants
-    )
+    proved = tuple((lemma.claim, lemma.problem) for lemma in lemmas)
+    return _problem(claim, proved, tuple(constants.items()))
+
+
+@remembered
+def _problem(
+    claim: Claim,
+    lemmas: tuple[tuple[Claim, Problem], ...] = (),
+    constants: tuple[tuple[sympy.Symbol, sympy.Rational], ...] = (),
+) -> Problem:
+    proved = dict(lemmas)
+    proved |= {use.claim: _problem(use.claim) for use in claim.uses if is_cited(use.claim)}
+    uses = [(use, proved[use.claim]) for use in claim.uses if use.claim in proved]
+    return Problem(claim, uses, constants=dict(constants))
 
 
 def is_cited(claim: Claim) -> bool:
@@ -155,7 +166,7 @@ def _stored(derivation: Derivation) -> dict[str, Any]:
     }
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _lemma(claim: Claim, text: str) -> Derivation:
     """A proof that several others hold is read and checked once."""
     return _restored(claim, json.loads(text))
@@ -182,7 +193,9 @@ def _fingerprint(problem: Problem) -> tuple[str, list[Any]]:
     claim = problem.claim
     writer = Writer([WEIGHT])
     writer.place((problem.goal, problem.broken, problem.premises, OUTCOMES))
-    typed = [str(formula) for formula in (claim.statement, *claim.given.values(), *claim.assumed.values())]
+    typed = [
+        _printed(formula) for formula in (claim.statement, *claim.given.values(), *claim.assumed.values())
+    ]
     declared = [sorted(map(str, _assumptions(name).items())) for name in writer.names]
     return _digest(
         [typed, len(claim.given), list(map(str, claim.exists)), writer.rows, declared]

@@ -1,7 +1,8 @@
 """What a claim asks for, as conditions: the premises that a proof may use, and its goal."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import sympy
 from sympy.core.function import AppliedUndef
@@ -12,7 +13,7 @@ from theory.language import notions_reading as notions_reading  # loading it reg
 from theory.language import terms
 from theory.language.formulas import Formula, Unsupported, variables_of
 from theory.language.functions.counting import natural
-from theory.language.indices import Indices
+from theory.language.indices import Indices, Running
 from theory.language.logic import (
     TRUE,
     Condition,
@@ -145,7 +146,8 @@ class Problem:
         return all_of(self.hypotheses, *self.lemmas)
 
     def _hypothesis(self, formula: Formula) -> Condition:
-        return hypothesis(self.reader, formula, self._indices.running_in(formula))
+        running = tuple(self._indices.running_in(formula))
+        return _shared_hypothesis(formula, running, tuple(self.reader.bound.items()))
 
     @staticmethod
     def _sizes(typed: sympy.Tuple) -> list[sympy.Expr]:
@@ -224,6 +226,14 @@ class Problem:
                 over = From(plan.start if plan and plan.index == symbol else int(bool(symbol.is_positive)))
                 other = over.variable("k")
                 yield ranging(other, over, substitute(implies(declared(symbol), instance), {symbol: other}))
+
+
+@lru_cache(maxsize=terms.REMEMBERED)
+def _shared_hypothesis(
+    formula: Formula, running: tuple[Running, ...], bound: tuple[tuple[Any, Any], ...]
+) -> Condition:
+    """Many claims have the same setting, which is read once."""
+    return hypothesis(Reader(dict(bound)), formula, list(running))
 
 
 def _is_function(variable: sympy.Basic) -> bool:

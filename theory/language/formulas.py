@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import sympy
@@ -20,6 +21,7 @@ DEEPEST_NESTING = 100
 MOST_PARTS = 20_000
 RANDOM_SYMBOL = "sympy.stats.rv.RandomSymbol"
 """By name, since that module is slow to import."""
+_REMEMBERED_FORMULAS = 4096
 _TYPED_DIGITS = 12
 """A float that needs more digits is taken to be the result of a computation."""
 _LARGEST_TYPED_DENOMINATOR = 1000
@@ -97,6 +99,7 @@ def _is_double(number: sympy.Float) -> bool:
     return 1e-300 < abs(float(number)) < 1e300 and number == sympy.Float(float(number))
 
 
+@lru_cache(maxsize=_REMEMBERED_FORMULAS, typed=True)
 def variables_of(*formulas: sympy.Basic) -> tuple[Variable, ...]:
     """The free symbols and sequence terms of the formulas, in a fixed order."""
     found = {variable for formula in formulas for variable in _free(formula, frozenset())}

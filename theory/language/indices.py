@@ -1,6 +1,6 @@
 """Which symbols of a hypothesis are running indices, as i is in a[i] >= 0, and what each runs over."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import sympy
@@ -19,7 +19,7 @@ class Running(NamedTuple):
     """An index with its ranges. One that no sum binds keeps to what it was declared to be."""
 
     name: sympy.Symbol
-    ranges: Sequence[Range]
+    ranges: tuple[Range, ...]
     keeps_assumptions: bool = False
 
     def admits(self, value: Term) -> Condition:
@@ -73,7 +73,7 @@ class Indices:
             if ranges and type(ranges[0]) is Integers:
                 ranges += self._ranges(self._hypotheses, index)
             if ranges:
-                found.append(Running(index, list(dict.fromkeys(ranges)), index not in self._summed))
+                found.append(Running(index, tuple(dict.fromkeys(ranges)), index not in self._summed))
         return found
 
     def held_in(self, formula: Formula) -> list[sympy.Symbol]:

@@ -110,6 +110,7 @@ def ranging(index: sympy.Symbol, over: Any, body: Condition, *, every: bool = Tr
     if body == (TRUE if every else FALSE):
         return body
     bound = terms.bound_variable(_levels(body), index)
+    terms.require_no_capture(bound, index, parts_in(body))
     return Ranging(bound, over, substitute(body, {index: bound}), every)
 
 
@@ -167,22 +168,32 @@ def variables_in(condition: Condition) -> set[Variable]:
 
 def sequences_in(condition: Condition) -> set[Any]:
     """The sequences that `condition` speaks of, at any index."""
+    return {entry.func for entry in all_in(condition, AppliedUndef)}
+
+
+def all_in(condition: Condition, kind: type) -> frozenset[Any]:
+    """The parts of a `kind` in the terms of `condition`, under binders too."""
     if isinstance(condition, Compare):
-        return {entry.func for entry in sympy.Tuple(condition.left, condition.right).atoms(AppliedUndef)}
+        return terms.all_in(condition.left, kind) | terms.all_in(condition.right, kind)
     parts = [condition.body] if isinstance(condition, Ranging) else condition.parts
-    return set().union(*map(sequences_in, parts))
+    return frozenset().union(*(all_in(part, kind) for part in parts))
 
 
 def substitute(condition: Condition, values: Mapping[Variable, Term]) -> Condition:
     """`condition` with terms in place of variables, all at once."""
-    if not any(variable in values for variable in parts_in(condition)):
-        return condition
+    occurring = frozenset((part, values[part]) for part in parts_in(condition) if part in values)
+    return _substituted(condition, occurring) if occurring else condition
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _substituted(condition: Condition, pairs: frozenset[tuple[Variable, Term]]) -> Condition:
+    values = {variable: sympy.sympify(value) for variable, value in pairs}
     if isinstance(condition, Compare):
         left = terms.substitute(condition.left, values)
         return compare(left, condition.relation, terms.substitute(condition.right, values))
     if isinstance(condition, Ranging):
-        index = terms.stand_in(condition.index)
-        body = substitute(condition.body, {**values, condition.index: index})
+        index, inside = terms.opened(condition.index, values)
+        body = substitute(condition.body, inside)
         return ranging(index, terms.substitute(condition.over, values), body, every=condition.every)
     combine = all_of if isinstance(condition, All) else some_of
     return combine(*(substitute(part, values) for part in condition.parts))

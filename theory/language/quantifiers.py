@@ -18,7 +18,7 @@ def hypothesis(reader: Reader, formula: Formula, indices: list[Running]) -> Cond
         inner, (name, first, last) = formula.args
         ends = reader.inside()
         over = Integers(ends.term(first), ends.term(last))
-        return all_of(ends.domain, hypothesis(reader, inner, [Running(name, [over])]))
+        return all_of(ends.domain, hypothesis(reader, inner, [Running(name, (over,))]))
     if not indices:
         return almost_surely(reader, formula, True)
     running, *rest = indices

@@ -5,7 +5,7 @@ Everything else, division included, is a `Node`. Each node has a value at every 
 outside its domain (1/0 is 0), so substitution is always valid. Where a formula exists is said apart.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, ClassVar, TypeAlias
 
@@ -92,6 +92,7 @@ class Binder(Node, abstract=True):
     def of(cls, index: sympy.Symbol, over: Part, body: Term) -> Term:
         """The node in which the symbol `index` of `body` runs over the range `over`."""
         bound = bound_variable(levels(body), index)
+        require_no_capture(bound, index, symbols_in(body))
         return cls(substitute(body, {index: bound}), over, bound)
 
     @property
@@ -111,9 +112,28 @@ class Binder(Node, abstract=True):
         return substitute(self.body, {self.index: value})
 
 
+@lru_cache(maxsize=REMEMBERED)
 def bound_variable(level: int, like: sympy.Symbol) -> Bound:
     """The variable of a binder whose body holds `level` nested binders."""
     return Bound(f"#{level}", integer=True) if like.is_integer else Bound(f"#{level}", real=True)
+
+
+def require_no_capture(bound: Bound, index: sympy.Symbol, free: Container[sympy.Basic]) -> None:
+    """`index` may be renamed to `bound` only if that name is not `free` in the body already."""
+    if bound != index and bound in free:
+        raise Unsupported("the indices of two nested sums cannot be kept apart")
+
+
+def opened(index: Bound, values: Mapping[Variable, Term]) -> tuple[sympy.Symbol, dict[Variable, Term]]:
+    """The name that a binder's `index` takes while `values` are put in, and the values for its body.
+
+    It keeps its own unless a value holds that, or holds a binder, which would raise the levels around it.
+    """
+    inside = {old: new for old, new in values.items() if index not in symbols_in(old)}
+    if not any(levels(value) or index in symbols_in(value) for value in inside.values()):
+        return index, inside
+    name = stand_in(index)
+    return name, {**inside, index: name}
 
 
 def stand_in(index: sympy.Symbol) -> sympy.Dummy:
@@ -155,26 +175,38 @@ def parts_of(term: sympy.Basic) -> tuple[sympy.Basic, ...]:
     return tuple(dict.fromkeys(inner + own))
 
 
+@lru_cache(maxsize=REMEMBERED)
+def all_in(term: sympy.Basic, kind: type) -> frozenset[Any]:
+    """The parts of a `kind` in `term`, under binders too."""
+    own = frozenset([term] if isinstance(term, kind) else [])
+    return own.union(*(all_in(argument, kind) for argument in term.args))
+
+
 def is_variable(term: sympy.Basic) -> bool:
     return term.is_Symbol or isinstance(term, AppliedUndef)
 
 
 @lru_cache(maxsize=REMEMBERED)
 def is_constant(term: sympy.Basic) -> bool:
-    return not symbols_in(term) and not term.has(AppliedUndef)
+    return not symbols_in(term) and not all_in(term, AppliedUndef)
 
 
 def substitute(term: sympy.Basic, values: Mapping[Variable, Term]) -> Any:
     """`term` with terms in place of variables, all at once, and without capture by its binders."""
     if term in values:
         return values[term]
-    if not term.args or not any(_may_occur(variable, term) for variable in values):
+    if not term.args:
         return term
+    occurring = frozenset((old, new) for old, new in values.items() if _may_occur(old, term))
+    return _substituted(term, occurring) if occurring else term
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _substituted(term: sympy.Basic, pairs: frozenset[tuple[Variable, Term]]) -> Any:
+    values = {variable: sympy.sympify(value) for variable, value in pairs}
     if isinstance(term, Binder):
-        index = stand_in(term.index)
-        return term.of(
-            index, substitute(term.over, values), substitute(term.body, {**values, term.index: index})
-        )
+        index, inside = opened(term.index, values)
+        return term.of(index, substitute(term.over, values), substitute(term.body, inside))
     return rebuilt(term.func, [substitute(argument, values) for argument in term.args])
 
 

@@ -41,7 +41,7 @@ def sizes_in(condition: Condition, *, subscripts: bool) -> list[Variable]:
             found.add(OUTCOMES)
         elif speaks_of_a_sequence and isinstance(over, From):
             found |= symbols_in(over)
-    for part in _matrix_parts(condition):
+    for part in logic.all_in(condition, Factor):
         found |= {STRUCTURE, *symbols_in(sympy.Tuple(*part.shape))}
         found |= symbols_in(part.args[1]) if isinstance(part, MatrixPower) else set()
         found |= symbols_in(part.args[0]) if isinstance(part, Member) else set()
@@ -51,17 +51,10 @@ def sizes_in(condition: Condition, *, subscripts: bool) -> list[Variable]:
     return sorted((size for size in found if not isinstance(size, terms.Bound)), key=sympy.default_sort_key)
 
 
-def _matrix_parts(condition: Condition) -> set[Factor]:
-    if isinstance(condition, Compare):
-        return sympy.Tuple(condition.left, condition.right).atoms(Factor)
-    parts = [condition.body] if isinstance(condition, Ranging) else condition.parts
-    return set().union(*map(_matrix_parts, parts))
-
-
 def _ranges(condition: Condition) -> Iterator[tuple[Any, bool]]:
     if isinstance(condition, Compare):
-        for binder in sympy.Tuple(condition.left, condition.right).atoms(Binder):
-            yield binder.over, binder.body.has(AppliedUndef, Factor)
+        for binder in logic.all_in(condition, Binder):
+            yield binder.over, _has_objects(binder.body)
     elif isinstance(condition, Ranging):
         yield condition.over, _is_about_objects(condition)
         yield from _ranges(condition.body)
@@ -70,8 +63,12 @@ def _ranges(condition: Condition) -> Iterator[tuple[Any, bool]]:
             yield from _ranges(part)
 
 
+def _has_objects(term: Term) -> bool:
+    return bool(terms.all_in(term, AppliedUndef) or terms.all_in(term, Factor))
+
+
 def _is_about_objects(condition: Condition) -> bool:
-    return bool(logic.sequences_in(condition) or _matrix_parts(condition))
+    return bool(logic.sequences_in(condition) or logic.all_in(condition, Factor))
 
 
 class Grounding:
@@ -124,7 +121,7 @@ class Grounding:
         return combine(*(self._condition(condition.at(member)) for member in members))
 
     def _term(self, term: Any) -> Any:
-        if isinstance(term, Accumulation | Maximum) and term.body.has(AppliedUndef, Factor):
+        if isinstance(term, Accumulation | Maximum) and _has_objects(term.body):
             values = [self._term(term.at(member)) for member in self._members(term.over)]
             if isinstance(term, Expectation):
                 values = [value * share for value, share in zip(values, self.probabilities(), strict=True)]

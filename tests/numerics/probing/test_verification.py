@@ -84,7 +84,8 @@ def test_a_gathered_probe_stands_in_for_the_probe():
 
 def test_a_notebook_shows_the_statement_the_verdict_and_the_measurements():
     shown = verified(size <= 3 * x, given=[x >= 1])._repr_latex_()
-    assert all(part in shown for part in (r"size \leq 3 x", r"x \geq 1", r"\textbf{tested}", "0 violations"))
+    parts = (r"\mathit{size} \leq 3 x", r"x \geq 1", r"\textbf{tested}", "0 violations")
+    assert [part for part in parts if part not in shown] == []
 
 
 def test_bad_arguments_are_named():
