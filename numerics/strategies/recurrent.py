@@ -1,4 +1,4 @@
-"""Basic ORNNs that meet the hypotheses of the ORNN paper, and inputs for them."""
+"""ORNNs that meet the hypotheses of the ORNN paper, and inputs for them."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ class Trial:
     torch.Size([2, 2])
 
     Args:
-        net: a basic ORNN of width n.
+        net: an ORNN of width n.
         X: (n, n), the input at which states and derivatives are measured.
         other: (n, n), the second input of a difference quotient.
     """
@@ -52,10 +52,11 @@ def ornns(
     n: tuple[int, int] = (1, 3),
     depth: tuple[int, int] = (1, 4),
     rank: tuple[int, int] = (1, 2),
+    level: tuple[int, int] = (1, 1),
     c0: float = 2.0,
     radius: float = 1.0,
 ) -> ORNN:
-    """A basic ORNN that meets (33) with `c0` or less, and has |h0| <= 1.
+    """An ORNN that meets (33) with `c0` or less, and has |h0| <= 1.
 
     In a third of them, every layer stretches h0 as far as it may. Random layers almost never line up like
     that, and the bounds for every depth are tight only where they do.
@@ -70,6 +71,7 @@ def ornns(
         n: the least and the greatest width.
         depth: the least and the greatest number of layers.
         rank: the least and the greatest number of pairs of factors in a learned matrix.
+        level: the least and the greatest number of earlier states that a layer reads. A basic ORNN has 1.
         c0: the bound (33) on the summed norms of a layer's fixed matrices and biases. It is at least 1.
         radius: the greatest length of a factor. No bias is longer than 1, so the weights lie in Θ unless
             this exceeds 1.
@@ -79,30 +81,37 @@ def ornns(
     width = draw_between(draw, "n", n)
     layers = draw_between(draw, "depth", depth)
     terms = draw_between(draw, "rank", rank, least=0)
+    lags = draw_between(draw, "level", level)
     allowance = draw(st.sampled_from([1.0, c0]))
-    fixed = torch.zeros(len(NAMES), layers, width, width, dtype=torch.float64)
+    fixed = torch.zeros(len(NAMES), layers, lags, width, width, dtype=torch.float64)
     biases = fixed.new_zeros(2, layers, width)
-    factors = fixed.new_zeros(layers, 1, len(NAMES), 2, terms, width)
+    factors = fixed.new_zeros(layers, lags, len(NAMES), 2, terms, width)
     h0 = fixed.new_full((width,), width**-0.5)
     if draw(_ALIGNED):
         index = draw(_ONE_MATRIX)
-        fixed[index] = allowance * torch.eye(width, dtype=torch.float64)
+        fixed[index, :, 0] = allowance * torch.eye(width, dtype=torch.float64)
         factors[:, 0, index, :, : draw(st.integers(0, terms))] = radius * h0
     else:
         for layer in range(layers):
             left = allowance
             for index in draw(_FEW_MATRICES):
-                fixed[index, layer] = draw_matrix(draw, width, width, radius=left)
-                left = max(0.0, left - float(torch.linalg.matrix_norm(fixed[index, layer], 2)))
+                matrix = draw_matrix(draw, width, width, radius=left)
+                fixed[index, layer, _draw_lag(draw, lags)] = matrix
+                left = max(0.0, left - float(torch.linalg.matrix_norm(matrix, 2)))
             biases[:, layer] = draw_vectors(draw, 2, width, radius=min(1.0, left / 2))
             for index in draw(_FEW_MATRICES):
-                factors[layer, 0, index] = draw_vectors(draw, 2, terms, width, radius=radius)
+                pairs = draw_vectors(draw, 2, terms, width, radius=radius)
+                factors[layer, _draw_lag(draw, lags), index] = pairs
         if draw(st.booleans()):
             h0 = draw_vectors(draw, width)
     leak = draw(st.sampled_from([0.0, 0.25, 1.0]))
     parts = dict(zip(NAMES, fixed, strict=True))
     with torch.random.fork_rng(devices=[]):
         return ORNN.from_matrices(**parts, b0=biases[0], b1=biases[1], h0=h0, leak=leak, factors=factors)
+
+
+def _draw_lag(draw: st.DrawFn, lags: int) -> int:
+    return draw(st.integers(0, lags - 1)) if lags > 1 else 0
 
 
 @st.composite

@@ -1,5 +1,6 @@
 """Vectors and matrices of bounded norm."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -14,6 +15,7 @@ SHARES = st.one_of(st.just(1.0), st.integers(0, STEPS).map(lambda step: step / S
 LARGEST_ENTRY = 4
 _ENTRIES = (1, 0, -1, 2, -2, 3, -3, 4, -4)  # Hypothesis starts with the first, and zeros test little
 _SEEDS = st.integers(0, 99)
+_LONGEST_PIECE = 99  # Hypothesis draws places in an array as integers, which have to stay below 100
 
 
 @cache
@@ -27,7 +29,10 @@ def entries(*shape: int) -> st.SearchStrategy[Tensor]:
     def seeded(seed: int) -> np.ndarray:
         return np.random.default_rng([seed, *shape]).choice(_ENTRIES, shape)
 
-    by_entry = arrays("int8", shape, elements=st.sampled_from(_ENTRIES))
+    size = math.prod(shape)
+    lengths = [min(_LONGEST_PIECE, size - start) for start in range(0, size, _LONGEST_PIECE)] or [0]
+    pieces = (arrays("int8", length, elements=st.sampled_from(_ENTRIES)) for length in lengths)
+    by_entry = st.tuples(*pieces).map(lambda drawn: np.concatenate(drawn).reshape(shape))
     return st.one_of(by_entry, _SEEDS.map(seeded)).map(lambda array: torch.tensor(array, dtype=torch.float64))
 
 

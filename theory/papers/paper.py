@@ -15,6 +15,7 @@ class Numbered:
     Args:
         name: the id of its claim, without the paper's key.
         place: where it is printed, such as "section 3.1".
+        setting: its hypotheses and what its symbols mean, in our words and the paper's symbols.
         printed: its conclusions in LaTeX, with the paper's own symbols and numbers. Only a reader uses them.
         change: what the authors would have to change.
         parts: further claims that belong to the printed statement.
@@ -26,6 +27,7 @@ class Numbered:
     name: str
     _: KW_ONLY
     place: str = ""
+    setting: str = ""
     printed: tuple[str, ...] = ()
     change: str = "None."
     parts: tuple[str, ...] = ()
@@ -57,6 +59,8 @@ class Paper:
         caveat: what a reader must know about the text that was checked.
         lead: the findings with which a report opens, by their ids without the key.
         same_defect: groups of such ids, whose findings have one cause. The first stands for its group.
+        unchecked: the statements that have no claim, as pairs of a place and the reason.
+        misprints: slips that change no formula, and so have no claim, as pairs of a place and the correction.
         notation: returns the constants that the paper names, as pairs of a sympy symbol and its definition.
             A page shows the name wherever the definition occurs, and tries them in this order.
     """
@@ -71,6 +75,8 @@ class Paper:
     caveat: str = ""
     lead: tuple[str, ...] = ()
     same_defect: tuple[tuple[str, ...], ...] = ()
+    unchecked: tuple[tuple[str, str], ...] = ()
+    misprints: tuple[tuple[str, str], ...] = ()
     notation: Callable[[], Iterable[tuple[Any, Any]]] = tuple
 
 

@@ -50,7 +50,7 @@ def boundary_control(run: Run) -> Iterator[Case | Exhibit]:
     random = np.random.default_rng(run.seed)
     J = operators.time_filter(BOXES, 1.0)
     ramp = operators.ramp(BOXES, 1.0)
-    for index in range(run.size(3, 30)):
+    for index in range(run.size(2, 30)):
         medium = _Medium(random)
         K = operators.connecting_as_printed(medium.X, 1.0)
         f, first = medium.excite(random)
@@ -111,7 +111,7 @@ def _windows(X: Array, volumes: Array) -> Table:
 _JUMPS = st.dictionaries(st.integers(1, 63), st.integers(-48, 48).filter(bool), min_size=1, max_size=5)
 
 
-@probe(claims.eq_283_norm_repaired, over=_JUMPS, examples=(40, 600))
+@probe(claims.eq_283_norm_repaired, over=_JUMPS, examples=(25, 600))
 def norm_of_the_data(interfaces: dict[int, int]) -> Values:
     jumps = np.zeros(128)
     jumps[list(interfaces)] = np.array(list(interfaces.values())) / 16

@@ -109,7 +109,7 @@ def _pair_cells(data: TrainingSet, diameter: float) -> Tensor:
     inverse.theorem_3_frobenius,
     robust.theorem_1,
     over=_learned(),
-    examples=(40, 400),
+    examples=(25, 400),
 )
 def hostile_learners(drawn: Learned) -> Iterator[Values]:
     net, data, diameter = drawn

@@ -1,6 +1,6 @@
 """Theorems 1 to 3 on low-dimensional inverse problems, over repeated training sets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import Any
 
@@ -112,7 +112,7 @@ def _cases(
 )
 def gaps_against_sample_size(run: Run) -> Iterator[Case | Exhibit]:
     sizes = run.size((30, 30_000), (30, 300, 3000, 30_000))
-    repeats = run.size(4, 30)
+    repeats = run.size(2, 30)
     rows: list[list[Any]] = []
     for name, sensor in SENSORS.items():
         for samples in sizes:
@@ -131,6 +131,11 @@ def gaps_against_sample_size(run: Run) -> Iterator[Case | Exhibit]:
         f"with the diameter chosen from {len(GRID)} by a union bound. A bound is vacuous unless it is below "
         "M, the largest loss on X × Y, which it is from the m needed on.",
     )
+    if run.effort == "full":  # two sizes make no curve
+        yield from _gap_plots(rows, sizes)
+
+
+def _gap_plots(rows: list[list[Any]], sizes: Sequence[int]) -> Iterator[Plot]:
     for name in SENSORS:
         own = [row for row in rows if row[0] == name]
         columns = dict(zip(COLUMNS, zip(*own, strict=True), strict=True))
@@ -148,7 +153,7 @@ def gaps_against_sample_size(run: Run) -> Iterator[Case | Exhibit]:
 @study(robust.theorem_1)
 def robustness_on_a_grid(run: Run) -> Iterator[Case | Exhibit]:
     rows: list[list[Any]] = []
-    for name, sensor in SENSORS.items():
+    for name, sensor in list(SENSORS.items())[: run.size(1, len(SENSORS))]:
         fits = repeated_fits(sensor, samples=300, repeats=run.size(2, 10), seed=run.seed, device=run.device)
         for diameter in (0.5, 0.1, 0.02):
             measured = [

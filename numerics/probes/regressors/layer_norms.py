@@ -21,7 +21,7 @@ from theory.papers.regressors.claims import norm_chain as chain
 from theory.papers.regressors.claims import regulariser_bounds as layers
 from theory.papers.regressors.claims import robustness as robust
 from theory.papers.regressors.constants import M, P, psi
-from theory.papers.regressors.quantities import dout, dx, dy
+from theory.papers.regressors.quantities import dout, dx, dy, spectral
 
 SLOPES = {nn.ReLU: 1.0, nn.Tanh: 1.0, nn.Sigmoid: 0.25}
 CLEARLY = 1.001
@@ -134,11 +134,12 @@ def _segments(draw: st.DrawFn) -> tuple[MLP, Tensor, Tensor]:
 
 @probe(
     chain.lemma_1,
+    chain.lemma_1_weights,
     robust.eq_10,
     robust.theorem_1_squared_loss_repaired,
     general.theorem_2_bounded_loss,
     over=_segments(),
-    examples=(30, 300),
+    examples=(20, 300),
 )
 def segments(drawn: tuple[MLP, Tensor, Tensor]) -> Values:
     """The sample space is the two pairs, so the supremum of the Jacobians is over the segment's pieces."""
@@ -154,6 +155,7 @@ def segments(drawn: tuple[MLP, Tensor, Tensor]) -> Values:
         robust.loss_1: losses[0],
         robust.loss_2: losses[1],
         P: float(along.layers.max()),
+        spectral: along.spectral,
         M: max(losses),
         psi: diameter,
         general.diameter: diameter,

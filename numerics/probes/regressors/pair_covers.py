@@ -91,7 +91,7 @@ def drawn_covers(drawn: tuple[Cover, InverseProblem]) -> Values:
     inverse.lemma_2_repaired,
     inverse.lemma_2_spread,
     over=strategies.inverse_problems(pairs=(2, 2), unknowns=(1, 3), readings=(1, 3)),
-    examples=(25, 250),
+    examples=(15, 250),
 )
 def distances_of_pairs(problem: InverseProblem) -> Iterator[Case]:
     clean = problem.forward(problem.x)

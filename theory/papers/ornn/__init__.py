@@ -2,6 +2,7 @@
 
 import lazy_loader
 
+from theory.papers.ornn.margins import MISPRINTS, UNCHECKED
 from theory.papers.ornn.numbered import NUMBERED
 from theory.papers.paper import Paper, submodules
 
@@ -53,5 +54,7 @@ PAPER = Paper(
         ("theorem-2.1.literal", "theorem-2.2.literal"),
         ("eq-207.literal", "eq-208.literal", "eq-225.exponent.literal"),
     ),
+    unchecked=UNCHECKED,
+    misprints=MISPRINTS,
     notation=lambda: __getattr__("notation").NAMED,
 )

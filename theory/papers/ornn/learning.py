@@ -30,6 +30,7 @@ def random_vector(name: str) -> MatrixExpr:
     return Matrices(name, n, 1, random=True)[()]
 
 
+noisy_optimum = sympy.Symbol(r"\mathcal{L}_r(\theta^*,\tau)", nonnegative=True)
 target = random_vector("y")
 BOUNDED_TARGET = {"the target is at most m, (136)": norm(target) <= m}
 

@@ -91,7 +91,9 @@ regulariser = Sum(share[layer], LAYERS)
 REGULARISER = {"(92)": throughout(Eq(share[layer], Sum(matrix_share, MATRICES)))}
 WEIGHTS = {
     **learned.definition,
-    "(31)-(32)": throughout(Eq(W[layer, j], F[layer, j] + learned[layer, j, n], evaluate=False), MATRICES),
+    "(31)-(32), where W₁ to W₄ are A⁰, B⁰, A¹ and B¹, each a fixed F plus a learned S": throughout(
+        Eq(W[layer, j], F[layer, j] + learned[layer, j, n], evaluate=False), MATRICES
+    ),
     **REGULARISER,
 }
 LEAK = {"the range of the leak in (11)": throughout((leak[layer] >= 0) & (leak[layer] <= 1))}

@@ -25,10 +25,18 @@ L0 = C * (log(4 * g_C1 / (r * accuracy)) + log(_resolution) + 1)
 W0 = C * outputs * n * _resolution ** (n / k) * (log(_resolution) + 1)
 """(43)."""
 
+_detail = 4**k * g_Ck / accuracy
+smooth_depth = C * (log(_detail) + 1)
+"""(53), with `accuracy` for ε₁."""
+smooth_width = C * outputs * n * _detail ** (n / k) * log(_detail + 1)
+"""(54)."""
+
 _at_least_one = {g_C1: Max(1, g_C1), g_Ck: Max(1, g_Ck)}
 L0_repaired = L0.xreplace(_at_least_one)
 W0_repaired = W0.xreplace(_at_least_one)
 
+C_smooth = 3 + (n + k - 2) * (1 + n / 2)
+"""A value of C in (53) that covers the network for g: n + k - 2 rounds of products, and five more layers."""
 C_depth = 5 + (1 + log(n) / 2) / log(1 + r) + (n + k) * (2 + n + log(n + k))
 """A value of C that covers the depth of `nets.constructions.approximate`: one layer per Taylor coefficient,
 and fewer than n + k rounds of products, each as deep as its sawtooth."""

@@ -3,6 +3,7 @@
 import lazy_loader
 
 from theory.papers.paper import Paper, submodules
+from theory.papers.regressors.margins import MISPRINTS, UNCHECKED
 from theory.papers.regressors.numbered import NUMBERED
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules(__path__))
@@ -28,5 +29,7 @@ PAPER = Paper(
         ("lemma-2.maximum", "lemma-2.graph"),
         ("lemma-1.literal", "theorem-1.literal", "theorem-2.literal", "theorem-3.literal"),
     ),
+    unchecked=UNCHECKED,
+    misprints=MISPRINTS,
     notation=lambda: __getattr__("notation").NAMED,
 )

@@ -141,8 +141,8 @@ def approximating_networks(run: Run) -> Iterator[Case | Exhibit]:
 @study(claims.theorem_2_2, claims.theorem_2_2_repaired)
 def composed_networks(run: Run) -> Iterator[Case | Exhibit]:
     draw = Specimens(run.seed)
-    settings = [(1, 2, 1e-2, 2), (1, 2, 1e-2, 4), (1, 3, 1e-4, 3), (1, 1, 0.9, 2)]
-    settings += run.size([], [(2, 3, 0.1, 2), (2, 3, 1e-2, 3), (2, 4, 1e-3, 4)])
+    settings = [(1, 2, 1e-2, 2), (1, 2, 1e-2, 4), (1, 1, 0.9, 2)]
+    settings += run.size([], [(1, 3, 1e-4, 3), (2, 3, 0.1, 2), (2, 3, 1e-2, 3), (2, 4, 1e-3, 4)])
     networks = []
     for width, order, accuracy, stages in settings:
         g = Sinusoid(outputs=width, frequency=2 / width)
@@ -158,7 +158,7 @@ def composed_networks(run: Run) -> Iterator[Case | Exhibit]:
     claims.theorem_2_2,
     claims.theorem_2_2_repaired,
     over=DRAWS,
-    examples=(8, 60),
+    examples=(4, 60),
 )
 def drawn_compositions(draw: Drawn) -> Iterator[Case]:
     g = Sinusoid(frequency=draw.integer(1, 3))
@@ -173,14 +173,14 @@ def drawn_compositions(draw: Drawn) -> Iterator[Case]:
         yield Case(coarse.case().values, only=claim, planted="a network that was built for ε = 0.9")
 
 
-@probe(claims.eq_52, over=DRAWS, examples=(10, 60))
+@probe(claims.eq_52, claims.eq_53, claims.eq_54, over=DRAWS, examples=(10, 60))
 def smooth_networks(draw: Drawn) -> Iterator[Case]:
     """Yarotsky's network alone, fed with the first column of X."""
     width = draw.integer(1, 2)
     order = draw.integer(width, 5)
-    accuracy = 2.0 ** -draw.integer(6 // width, 8 // width)  # the size grows like its power -n/k
+    accuracy = 2.0 ** -draw.integer(1, 8 // width)  # the size grows like its power -n/k
     radius = 1.5
-    g = Sinusoid(outputs=2, frequency=1.5)
+    g = Sinusoid(outputs=draw.integer(1, 2), frequency=1.5)
     X = radius * draw.unit_ball(SAMPLES, width)
     circuit = Circuit(width)
     first_unit = circuit.layer(constant(torch.eye(width).double()[0]))
@@ -188,10 +188,14 @@ def smooth_networks(draw: Drawn) -> Iterator[Case]:
     circuit.layer(
         add_smooth(circuit, y, g, order=order, norm=g.norm(order), accuracy=accuracy, radius=radius)
     )
-    net = circuit.sparse(outputs=2)
+    net = circuit.sparse(outputs=g.outputs)
     for inputs, fault in ((X, ""), (X / radius, "a network whose input is not scaled back")):
         values = {claims.error: distance(net(inputs), g(X[..., 0])), size.accuracy: accuracy}
         yield Case(values, "generated", planted=fault)
+    setting = {n: width, size.k: order, size.outputs: g.outputs, size.g_Ck: g.norm(order)}
+    yield Case(
+        setting | {size.accuracy: accuracy, claims.depth: net.depth, claims.width: net.width}, "generated"
+    )
 
 
 @probe(claims.eq_55_repaired, over=DRAWS, examples=(20, 100))

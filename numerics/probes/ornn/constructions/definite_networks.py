@@ -78,7 +78,7 @@ def gain_of_the_switch(run: Run) -> Iterator[Exhibit]:
     claims.lemma_6_2,
     claims.theorem_6_3,
     over=DRAWS,
-    examples=(10, 60),
+    examples=(6, 60),
 )
 def definite_networks(draw: Drawn) -> Iterator[Case]:
     n = draw.integer(1, len(RATIONAL_NORM))

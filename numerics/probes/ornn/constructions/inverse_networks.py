@@ -90,7 +90,7 @@ def _normal_matrices(draw: Specimens, count: int, centre: float, radius: float) 
     return centre * torch.eye(3).double() + radius * basis @ blocks @ basis.mT
 
 
-@probe(claims.lemma_6_1, over=DRAWS, examples=(10, 60))
+@probe(claims.lemma_6_1, over=DRAWS, examples=(6, 60))
 def inverses_on_a_disc(draw: Drawn) -> Values:
     """K is a disc off the real axis, so that the Taylor polynomial of 1/z about its centre is complex."""
     centre = 0.6 + 0.1j
@@ -112,7 +112,7 @@ def inverses_on_a_disc(draw: Drawn) -> Values:
     }
 
 
-@probe(claims.lemma_6_1_explicit, over=DRAWS, examples=(10, 60))
+@probe(claims.lemma_6_1_explicit, over=DRAWS, examples=(6, 60))
 def inverses_on_two_intervals(draw: Drawn) -> Values:
     gap = 0.25
     n = draw.integer(1, 3)

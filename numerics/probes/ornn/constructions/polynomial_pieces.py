@@ -54,7 +54,7 @@ def _slices(draw: Specimens, depths: Sequence[int], resolution: int) -> Picture:
     )
 
 
-@probe(claims.theorem_2_4_repaired, claims.eq_90_repaired, over=DRAWS, examples=(12, 80))
+@probe(claims.theorem_2_4_repaired, claims.eq_90_repaired, over=DRAWS, examples=(8, 80))
 def polynomial_pieces(draw: Drawn) -> Iterator[Case]:
     width = draw.integer(1, 2)
     depth = draw.integer(1, 4)
@@ -89,7 +89,7 @@ def _tent_pieces(width: int, depth: int) -> int:
     return len(torch.cat([slopes, offsets], dim=1).unique(dim=0))
 
 
-@probe(claims.theorem_2_4_regions, over=DRAWS, examples=(6, 12))
+@probe(claims.theorem_2_4_regions, claims.theorem_2_4_part_2, over=DRAWS, examples=(6, 12))
 def tent_networks(draw: Drawn) -> Values:
     width = draw.integer(1, 3)
     depth = draw.integer(1, 6 // width)

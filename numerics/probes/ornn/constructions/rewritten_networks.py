@@ -1,6 +1,7 @@
 """Sections 2.1 to 2.3 and Remark 14: rewrite a network, and run both forms."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -8,6 +9,7 @@ from torch.func import functional_call
 
 from nets import ORNN
 from nets.constructions import Combination, block_diagonal, from_standard, lift, plain_relu
+from nets.fixed import NAMES
 from numerics.probes.ornn.constructions.specimens import (
     DRAWS,
     Drawn,
@@ -22,7 +24,7 @@ from theory.papers.ornn.claims import combined_networks as remark_14
 from theory.papers.ornn.symbols import L, R, c0, n
 
 
-@probe(architecture.eq_13, architecture.eq_29_repaired, architecture.remark_4, over=DRAWS, examples=(20, 150))
+@probe(architecture.eq_13, architecture.eq_29_repaired, architecture.remark_4, over=DRAWS, examples=(12, 150))
 def rewritten_networks(draw: Drawn) -> Iterator[Case]:
     width = draw.integer(1, 4)
     depth = draw.integer(1, 4)
@@ -45,6 +47,32 @@ def rewritten_networks(draw: Drawn) -> Iterator[Case]:
     yield from compared(architecture.remark_4, outputs, converted(diagonal), wrong, fault="an input of -x")
 
 
+@probe(architecture.remark_5, over=DRAWS, examples=(10, 60))
+def residual_networks(draw: Drawn) -> Iterator[Case]:
+    width = draw.integer(1, 3)
+    depth = draw.integer(2, 4)
+    weights = draw.quarters(depth, width, width)
+    biases = draw.quarters(depth, width)
+    x = draw.quarters(4, width)
+    residual = x
+    for weight, bias in zip(weights, biases, strict=True):
+        residual = residual + (residual @ weight.T + bias).relu()
+
+    # As in Remark 4, the first layer reads x from X h₀.
+    identity = torch.eye(width, dtype=torch.float64)
+    first = (torch.arange(depth) == 0).double()[:, None, None]
+    later = (1 - first) * identity
+    factors = weights.new_zeros(depth, 1, len(NAMES), 2, width, width)
+    factors[1:, 0, NAMES.index("A1"), 0] = (weights[1:] - identity).mT
+    factors[1:, 0, NAMES.index("A1"), 1] = identity
+    parts: dict[str, Any] = {"B0": first * identity, "B1": first * weights, "b1": biases, "factors": factors}
+    built, wrong = (
+        ORNN.from_matrices(A0=skip, A1=later, h0=identity.diagonal(), **parts)(x.diag_embed())
+        for skip in (later, 0 * later)
+    )
+    return compared(architecture.remark_5, residual, built, wrong, fault="a network without its skips")
+
+
 @probe(architecture.eq_35_repaired, over=DRAWS, examples=(10, 30))
 def counted_parameters(draw: Drawn) -> Iterator[Case]:
     width = draw.integer(1, 8)
@@ -58,7 +86,7 @@ def counted_parameters(draw: Drawn) -> Iterator[Case]:
     yield Case({n: width, L: depth, **counts}, "networks of full rank")
 
 
-@probe(remark_14.remark_14_network, over=DRAWS, examples=(12, 60))
+@probe(remark_14.remark_14_network, over=DRAWS, examples=(6, 60))
 def merged_combinations(draw: Drawn) -> Iterator[Case]:
     width = draw.integer(1, 3)
     count = draw.integer(1, 3)
@@ -94,7 +122,7 @@ def _slopes(module: nn.Module, prefix: str, X: Tensor) -> Tensor:
     return torch.cat([operator_norm(part.flatten(1, -2).movedim(0, 1)) for part in derivatives])
 
 
-@probe(remark_14.remark_14, remark_14.eq_266, over=DRAWS, examples=(12, 80))
+@probe(remark_14.remark_14, remark_14.eq_266, over=DRAWS, examples=(8, 80))
 def combined_derivatives(draw: Drawn) -> Iterator[Values]:
     """Two members, and G = tanh after a contraction."""
     width = draw.integer(1, 3)

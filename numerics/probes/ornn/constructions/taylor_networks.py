@@ -93,7 +93,7 @@ def _errors(q: Blaschke, degree: int, matrices: dict[str, Tensor]) -> dict[str, 
     return {kind: error.max().item() for kind, error in zip(matrices, by_kind, strict=True)}
 
 
-@probe(claims.eq_48, over=DRAWS, examples=(12, 80))
+@probe(claims.eq_48, over=DRAWS, examples=(8, 80))
 def taylor_networks(draw: Drawn) -> Iterator[Case]:
     reach, degree, q = _function(draw)
     for kind, error in _errors(q, degree, _matrices(draw, draw.integer(2, 3), 2)).items():
@@ -128,7 +128,7 @@ def matrix_functions(draw: Drawn) -> Iterator[Case]:
         yield Case({r: reach, claims.sup_q: 1, claims.matrix_norm: operator_norm(q(X)).max().item()}, kind)
 
 
-@probe(claims.eq_50_repaired, claims.eq_50_recursion_repaired, over=DRAWS, examples=(12, 80))
+@probe(claims.eq_50_repaired, claims.eq_50_recursion_repaired, over=DRAWS, examples=(8, 80))
 def polynomial_networks(draw: Drawn) -> Iterator[Case]:
     n = draw.integer(1, 3)
     degree = draw.integer(0, 5)

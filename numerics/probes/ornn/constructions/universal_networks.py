@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
+from nets import ORNN
 from nets.constructions import entrywise_polynomial, one_hidden_layer
+from nets.constructions.rewriting import weights_by_lag
+from nets.fixed import NAMES
 from numerics.exhibits import Exhibit, Table
 from numerics.probes.ornn.constructions.specimens import DRAWS, Drawn, Specimens, compared, distance
 from numerics.probing import Case, Run, probe, study
@@ -27,6 +30,8 @@ KINKS_WITHIN = 0.8
 """A neuron's kink lies at most this far from zero, so that samples of the unit ball fall on both sides."""
 RIDGE = 1e-4
 """Keeps the least squares well posed when neurons nearly coincide."""
+_JUMP_GRID = 1000  # points, of which 15 lie on the steepest ramp
+_OUTSIDE = 1.25  # the largest coefficient before scaling: outside the bounded set, and few copies suffice
 
 
 def _neurons(a: Tensor, c: Tensor, X: Tensor) -> Tensor:
@@ -70,7 +75,7 @@ def fitted_networks(run: Run) -> Iterator[Case | Exhibit]:
     )
 
 
-@probe(claims.theorem_2_3, over=DRAWS, examples=(12, 60))
+@probe(claims.theorem_2_3, over=DRAWS, examples=(6, 60))
 def interpolating_networks(draw: Drawn) -> Iterator[Case]:
     """sin(ω uᵀXv), interpolated linearly at steps h. ε = ω²h²/8 is known before the network is built."""
     width = draw.integer(1, 2)
@@ -94,7 +99,7 @@ def interpolating_networks(draw: Drawn) -> Iterator[Case]:
         )
 
 
-@probe(claims.eq_65_repaired, claims.remark_7_subspace_repaired, over=DRAWS, examples=(10, 50))
+@probe(claims.eq_65_repaired, claims.remark_7_subspace_repaired, over=DRAWS, examples=(5, 50))
 def converted_networks(draw: Drawn) -> Iterator[Case]:
     width = draw.integer(1, 3)
     a = draw.quarters(2, 2, width, width, width)
@@ -113,7 +118,35 @@ def converted_networks(draw: Drawn) -> Iterator[Case]:
     yield from compared(claims.remark_7_subspace_repaired, wanted, joined(X), outputs.sum(0), fault=fault)
 
 
-@probe(claims.theorem_2_3_polynomials, over=DRAWS, examples=(10, 60))
+def _all_learned(net: ORNN) -> ORNN:
+    """The same network without fixed matrices: each is the sum of its columns times the unit vectors."""
+    weights = weights_by_lag(net)
+    matrices = torch.stack([weights.pop(name) for name in NAMES], dim=2)
+    factors = torch.stack([matrices.mT, torch.eye(net.n).double().expand_as(matrices)], dim=3)
+    return ORNN.from_matrices(A0=0 * matrices[:, :, 0], factors=factors, **weights)
+
+
+@probe(claims.remark_7_bounded, over=DRAWS, examples=(5, 50))
+def bounded_networks(draw: Drawn) -> Iterator[Case]:
+    width = draw.integer(1, 2)
+    neurons = draw.integer(1, 2)
+    a = _OUTSIDE * draw.quarters(neurons, width, width, width)
+    b, c = _OUTSIDE * draw.quarters(2, neurons, width)
+    X = draw.quarters(4, width, width)
+    wanted = (b * _neurons(a, c, X)).sum(1)
+    longest = max(a.norm(dim=1).max(), b.abs().max(), c.norm(dim=1).max())
+    needed = max(1, math.ceil(longest))
+    for divisor, fault in ((needed, ""), (1, "a network that is not scaled")):
+        copies = (torch.cat([part / divisor] * divisor**2) for part in (a, b, c))
+        net = _all_learned(one_hidden_layer(*copies))
+        values = {
+            claims.difference: distance(net(X), wanted),
+            claims.largest: max(net.factor_norms().max(), net.biases.norm(dim=-1).max()).item(),
+        }
+        yield Case(values | {claims.level: net.level, n: width}, "generated", planted=fault)
+
+
+@probe(claims.theorem_2_3_polynomials, over=DRAWS, examples=(6, 60))
 def entrywise_polynomials(draw: Drawn) -> Iterator[Case]:
     last = draw.integer(0, 2)
     degrees = range(draw.integer(1, 4) + 1)
@@ -128,20 +161,22 @@ def entrywise_polynomials(draw: Drawn) -> Iterator[Case]:
         yield Case({claims.difference: difference, claims.level: net.level}, "generated", planted=fault)
 
 
-@study(claims.remark_7_repaired)
-def smoothed_jumps(run: Run) -> Iterator[Case]:
-    """sign(trace X) against a ramp of half-width ε²/4, made of two neurons and a constant one."""
-    draw = Specimens(run.seed)
-    for width in (1, 2):
-        X = draw.unit_ball(run.size(5_000, 50_000), width)
-        ones = torch.ones(3, width).double()
-        signs = X.diagonal(dim1=1, dim2=2).sum(1, keepdim=True).sign()
-        for wanted in (0.5, 0.2, 0.1):
-            steep = 4 / wanted**2
-            slopes = X.new_tensor([steep, steep, 0])[:, None] * ones
-            b = X.new_tensor([1, -1, -1])[:, None] * ones
-            c = X.new_tensor([1, -1, 1])[:, None] * ones
-            net = one_hidden_layer(slopes[..., None, None] * torch.eye(width), b, c)
-            root_mean_square = (net(X) - signs)[:, 0].square().mean().sqrt().item()
-            values = {claims.distance: root_mean_square, accuracy: wanted}
-            yield Case(values, "sign of the trace, over sampled matrices", f"n = {width}")
+@probe(claims.remark_7_repaired, over=DRAWS, examples=(5, 60))
+def smoothed_jumps(draw: Drawn) -> Iterator[Case]:
+    """sign(trace X - t) against a ramp of half-width ε², made of two neurons and a constant one.
+
+    X is xI/n, with x on a fine grid in [-1, 1]. The mean square error is then about ε²/3.
+    """
+    width = draw.integer(1, 2)
+    wanted = 1 / draw.integer(2, 8)
+    jump = draw.quarters(1).item() / 2
+    traces = torch.linspace(-1, 1, _JUMP_GRID, dtype=torch.float64)[:, None]
+    X = traces[..., None] * torch.eye(width) / width
+    ones = X.new_ones(3, width)
+    b = X.new_tensor([1, -1, -1])[:, None] * ones
+    for steep, fault in ((wanted**-2, ""), (1 / wanted, "a ramp of half-width ε")):
+        slopes = X.new_tensor([steep, steep, 0])[:, None] * ones
+        c = X.new_tensor([1, -1, 1])[:, None] - jump * slopes
+        net = one_hidden_layer(slopes[..., None, None] * torch.eye(width), b, c)
+        root_mean_square = (net(X) - (traces - jump).sign())[:, 0].square().mean().sqrt().item()
+        yield Case({claims.distance: root_mean_square, accuracy: wanted}, "generated", planted=fault)

@@ -40,7 +40,7 @@ def _pairs(shape: tuple[int, int, int]) -> st.SearchStrategy[Tensor]:
 _PAIRS = st.tuples(st.integers(2, 5), _WIDTHS, st.sampled_from([1, 1, 3])).flatmap(_pairs)
 
 
-@probe(paper.eq_97, paper.eq_97_square, paper.eq_96_any_factors, over=_PAIRS, examples=(40, 300))
+@probe(paper.eq_97, paper.eq_97_square, paper.eq_96_any_factors, over=_PAIRS, examples=(25, 300))
 def sums_of_pairs(factors: Tensor) -> dict[sympy.Expr, float]:
     """All pairs but the last, dealt in turn to two matrices; and the last pair, for the induction's step."""
     p = paper.pairs

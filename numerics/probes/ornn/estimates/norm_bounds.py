@@ -55,9 +55,20 @@ def generated_states(trial: Trial) -> Iterator[Measured]:
         yield measured.states(depth)
 
 
-@probe(*_OF_WEIGHTS, over=_TRIALS, examples=(20, 200))
+@probe(*_OF_WEIGHTS, over=_TRIALS, examples=(12, 200))
 def generated_weights(trial: Trial) -> Measured:
     return Estimates(trial).weights(trial.net.depth - 1)
+
+
+@probe(
+    weights.lemma_3_1_general,
+    over=strategies.trials(
+        st.one_of(*(strategies.ornns(depth=(2, 4), level=(2, 3), radius=radius) for radius in (1, 2)))
+    ),
+    examples=(10, 200),
+)
+def generated_memories(trial: Trial) -> Measured:
+    return Estimates(trial).weights(trial.net.depth)
 
 
 @probe(weights.eq_114, over=_TRIALS, examples=(15, 150))
@@ -74,24 +85,16 @@ def _ascent(quantity: Climbed, printed: Claim, sharp: Claim, *others: Claim) -> 
     """Climb on the sharp bound, and hold the ends against the printed one and the others too."""
 
     @study(sharp, printed, *others)
-    def gradient_ascent(run: Run) -> Iterator[Case | Exhibit]:
-        ends = []
+    def gradient_ascent(run: Run) -> Iterator[Case]:
         for n, depth, size in run.size([(2, 2, 1)], [(2, 2, 1), (2, 4, 1), (3, 3, 2)]):
             in_R = sharp.statement.gts.xreplace({weights.partner: 1, states.penalty(L): _R})
             bound = in_R.subs({L: depth, c0: size})
-            effort = {"starts": run.size(12, 24), "steps": run.size(120, 300), "seed": run.seed}
+            effort = {"starts": run.size(8, 24), "steps": run.size(90, 300), "seed": run.seed}
             for trial in climb(quantity, bound, _R, n=n, depth=depth, c0=size, device=run.device, **effort):
                 measured = Estimates(trial)
                 end = measured.weights(depth) if quantity is Climbed.BIAS else measured.states(depth)
-                ends.append(end)
                 # With R = 0 the printed and the sharp form agree, and attaining them says little.
                 yield Case(end, "ascent, R ≥ 1" if end[states.penalty(L)] >= _NEARLY_ONE else "ascent, R < 1")
-        R = [values[states.penalty(L)] for values in ends]
-        clouds = [
-            Series(claim.id, R, [_ratio(claim, v) for v in ends], "points") for claim in (sharp, printed)
-        ]
-        caption = "Each ascent ends at a local maximum of measured/bound for the sharp form."
-        yield Plot("Where the ascents end", "R of the network", "measured / bound", clouds, caption=caption)
 
     return gradient_ascent
 
@@ -114,7 +117,7 @@ def trained_to_invert(run: Run) -> Iterator[Case | Exhibit]:
         nets.train(
             net.to(run.device),
             (X.to(run.device), y.to(run.device)),
-            steps=run.size(80, 800),
+            steps=run.size(40, 800),
             learning_rate=0.03,
             alpha=alpha,
             project=True,
@@ -124,7 +127,7 @@ def trained_to_invert(run: Run) -> Iterator[Case | Exhibit]:
         )
         net.cpu()
         steepest = lipschitz(net, (n, n), seed=run.seed, **_FIRST_BRACKET)
-        pairs = [steepest.witness, *zip(held_out[:2], held_out[2:4], strict=True)]
+        pairs = [steepest.witness, *zip(*held_out[: run.size(2, 4)].chunk(2), strict=True)]
         measured = [Estimates(Trial(net, *pair)) for pair in pairs]
         for estimates in measured:
             yield from _cases(estimates, depth)
@@ -137,11 +140,16 @@ def trained_to_invert(run: Run) -> Iterator[Case | Exhibit]:
     header = ["alpha", "test loss", "R", "c0", "measured (lower bound)", "sharp bound", "printed bound"]
     caption = f"Width {n} and depth {depth}, trained within Θ to apply the inverse of X to a fixed vector."
     yield Table("The Lipschitz constant in X of trained networks", header, rows, caption)
+    if run.effort == "full":  # two networks make no curve
+        yield _lipschitz_plot(header, rows, caption)
+
+
+def _lipschitz_plot(header: list[str], rows: list[list[float]], caption: str) -> Plot:
     by_R = sorted(rows, key=lambda row: row[header.index("R")])
     columns = {name: [row[index] for row in by_R] for index, name in enumerate(header)}
     drawn = ("printed bound", "sharp bound", "measured (lower bound)")
     curves = [Series(name, columns["R"], columns[name]) for name in drawn]
-    yield Plot(
+    return Plot(
         "Trained networks against Lemma 3.2",
         "R of the network",
         "Lipschitz constant in X",
@@ -159,7 +167,3 @@ def _cases(estimates: Estimates, depth: int) -> Iterator[Case]:
         ((weights.eq_114,), estimates.propagation(depth - 1)),
     ]
     return (Case(values, "trained", only=claim) for claims, values in measurements for claim in claims)
-
-
-def _ratio(claim: Claim, values: Measured) -> float:
-    return float(evaluate(claim.statement.lts, values)) / float(evaluate(claim.statement.gts, values))

@@ -25,7 +25,7 @@ def _norms(matrices: Tensor) -> Tensor:
 
 
 class Estimates:
-    """Measures a basic ORNN with independent layers. Each method takes a number of layers."""
+    """Measures an ORNN with independent layers, a basic one for `layer`. Methods take a number of layers."""
 
     def __init__(self, trial: Trial) -> None:
         self.trial = trial

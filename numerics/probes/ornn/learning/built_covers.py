@@ -54,7 +54,7 @@ def cover_of_small_networks(run: Run) -> Iterator[Case | Exhibit]:
         return points.new_zeros(len(points), 10).scatter(1, rows, points)[..., None]
 
     table = []
-    for mesh in (1.4, 1.0, 0.7, 0.5):
+    for mesh in run.size([1.4, 0.7], [1.4, 1.0, 0.7, 0.5]):
         centres = Cover.of(sample, mesh, norm=1).centres
         distance, nearest = torch.cdist(fresh, centres, p=1).min(-1)
         covered = distance <= mesh

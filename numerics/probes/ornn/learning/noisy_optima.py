@@ -1,19 +1,24 @@
-"""Lemmas 4.1 to 4.3 on trained networks, as the noise grows."""
+"""Lemmas 4.1 to 4.3 on small classes whose optima are exact, and on trained networks as the noise grows."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
+from hypothesis import strategies as st
 from torch import Tensor
+from torch.nn.functional import normalize
 
 import theory
 from nets import ORNN
+from nets.ensemble import Ensemble, flatten
 from nets.proximal import minimise
+from numerics import strategies
 from numerics.exhibits import Exhibit, Plot, Series
 from numerics.probes.ornn.learning.standing_quantities import reference
 from numerics.probes.placement import on_device
-from numerics.probing import Case, Run, study
-from numerics.problems.teacher import Teacher, teacher
+from numerics.probing import Case, Run, probe, study
+from numerics.problems.teacher import WIDTH, Teacher, teacher
+from theory.claim import Values
 from theory.language.formulas import Variable
 from theory.papers.ornn.claims import optimal_loss as claims
 from theory.papers.ornn.constants import L_r0, L_r0_sharp, alpha, sigma
@@ -21,11 +26,64 @@ from theory.papers.ornn.constants import L_r0, L_r0_sharp, alpha, sigma
 SIGMAS = (0.0005, 0.003, 0.015, 0.06, 0.24)
 ALPHAS = (0.003, 0.03, 0.3)
 PLOTTED_ALPHA = ALPHAS[1]
-
-
-@study(
-    claims.lemma_4_3_repaired, claims.lemma_4_3_sharp, claims.lemma_4_2_repaired, claims.lemma_4_1_repaired
+_LEMMAS = (
+    claims.lemma_4_3_repaired,
+    claims.lemma_4_3_sharp,
+    claims.lemma_4_2_repaired,
+    claims.lemma_4_1_repaired,
 )
+_LEAST_LEVEL = 2**-4  # the truncation is positive, also where the target is zero
+_INPUTS = 2
+_RIVALS = 4
+
+
+class _Class(NamedTuple):
+    """θ₀, the pairs that it fits, the direction of the noise, and rivals (count, vectors, n) in Θ."""
+
+    net: ORNN
+    X: Tensor
+    y: Tensor
+    direction: Tensor
+    rivals: Tensor
+    alpha: float
+    sigma: float
+
+
+@st.composite
+def _classes(draw: st.DrawFn) -> _Class:
+    net = draw(strategies.ornns(n=(WIDTH, WIDTH), depth=(1, 2), rank=(1, 1))).requires_grad_(False)
+    X = torch.stack([draw(strategies.matrices(WIDTH, radius=1 / 2)) for _ in range(_INPUTS)])
+    misfit = draw(strategies.vectors(_INPUTS, WIDTH, radius=draw(st.sampled_from([0.25, 0.0, 1.0]))))
+    y = net(X) + misfit
+    net.truncation = max(y.norm(dim=-1).max().item(), _LEAST_LEVEL)
+    direction = draw(strategies.vectors(WIDTH**2))
+    direction = normalize(direction if direction.any() else direction + 1, dim=0)
+    rivals = draw(strategies.vectors(_RIVALS, *flatten(net).shape))
+    return _Class(net, X, y, direction, rivals, draw(st.sampled_from(ALPHAS)), draw(st.sampled_from(SIGMAS)))
+
+
+@probe(*_LEMMAS, over=_classes(), examples=(15, 250))
+def optimal_in_a_class(drawn: _Class) -> Values:
+    """The proofs compare a minimiser with θ₀ and 0 alone. So the lemmas hold in any class that has both."""
+    net, X, y, direction, rivals, weight, level = drawn
+    problem = Teacher(net, X, y, direction.view(1, WIDTH, WIDTH))
+    ensemble = Ensemble(net)
+    known = flatten(net)[None]
+    members = torch.cat([known, 0 * known, rivals])
+    clean, noisy = (
+        ensemble.losses(members, *pairs).mean(-1) + weight * ensemble.penalty(members)
+        for pairs in ((X, y), problem.noisy(level))
+    )
+    return reference(problem) | {
+        alpha: weight,
+        sigma: level,
+        claims.clean_optimum: clean.min().item(),
+        claims.clean_optimum_under_noise: noisy[clean == clean.min()].max().item(),
+        claims.noisy_optimum: noisy.min().item(),
+    }
+
+
+@study(*_LEMMAS)
 def optimal_under_noise(run: Run) -> Iterator[Case | Exhibit]:
     """Descent never ends above its start, so the better of two runs, from θ₀ and 0, bounds each optimum."""
     problem = teacher(24, misfit=0.02, directions=2, seed=run.seed)
@@ -36,7 +94,7 @@ def optimal_under_noise(run: Run) -> Iterator[Case | Exhibit]:
     for vectors in zero.parameters():
         torch.nn.init.zeros_(vectors)
     shown = []
-    for weight in ALPHAS:
+    for weight in run.size([PLOTTED_ALPHA], list(ALPHAS)):
         starts = [problem.reference] * len(levels) + [zero] * len(levels)
         fits = on_device(
             run, minimise, starts, X, y, alpha=weight, weights=weights.repeat(2, 1), steps=run.size(40, 200)

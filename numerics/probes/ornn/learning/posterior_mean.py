@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
+import sympy
 import torch
 from torch import Tensor
 
 from nets import ORNN
 from nets.proximal import minimise
+from numerics import strategies
 from numerics.exhibits import Exhibit, Plot, Series
 from numerics.probes.ornn.learning.standing_quantities import random_starts
 from numerics.probes.placement import on_device
-from numerics.probing import Case, Run, study
+from numerics.probing import Case, Run, probe, study
+from theory.claim import Values
 from theory.papers.ornn.claims import bayes_estimator as claims
 
 SPREAD = 0.2
@@ -50,16 +53,28 @@ def _deepen(net: ORNN, count: int, seed: int) -> list[ORNN]:
     return starts
 
 
+def _distances(output: Tensor) -> dict[sympy.Expr, float]:
+    """The L² distances between a network's output on `two_signals`, the posterior mean and the target."""
+    M, y, weights = two_signals()
+    bayes = posterior_mean(M)
+    differences = {claims.distance: output - bayes, claims.error: output - y, claims.bayes_error: bayes - y}
+    return {name: (weights @ values.square()).sqrt().item() for name, values in differences.items()}
+
+
+@probe(claims.eq_164, over=strategies.ornns(n=(1, 1), depth=(1, 3), level=(1, 3)), examples=(10, 100))
+def projected_networks(net: ORNN) -> Values:
+    M, _, _ = two_signals()
+    net.truncation = 1.0
+    return _distances(net(M[:, None, None]).detach()[:, 0])
+
+
 @study(claims.proposition_4_4, claims.eq_164)
 def approach_to_the_posterior_mean(run: Run) -> Iterator[Case | Exhibit]:
     M, y, weights = two_signals()
     X = M[:, None, None]
     bayes = posterior_mean(M)
 
-    def norm(values: Tensor) -> float:
-        return (weights @ values.square()).sqrt().item()
-
-    depths = range(1, run.size(5, 7))
+    depths = range(1, run.size(4, 7))
     count = 12
     first = ORNN(1, 1, rank=1, level=3, fixed={}, truncation=1.0, dtype=torch.float64)
     starts = random_starts(first, count, run.seed)
@@ -72,12 +87,8 @@ def approach_to_the_posterior_mean(run: Run) -> Iterator[Case | Exhibit]:
         )
         net = fits.network(int(fits.loss.argmin()))
         output = net(X).detach()[:, 0]
-        distances.append(norm(output - bayes))
-        values = {
-            claims.distance: distances[-1],
-            claims.error: norm(output - y),
-            claims.bayes_error: norm(bayes - y),
-        }
+        values = _distances(output)
+        distances.append(values[claims.distance])
         yield Case(values, "local minimiser", f"depth {depth}")
         if depth in (1, 2, depths[-1]):
             curves.append(Series(f"depth {depth}", M[order].tolist(), output[order].tolist(), "dashed"))

@@ -1,5 +1,6 @@
 """Theorems 5.5 and 5.6 over repeated training sets, up to the sample sizes that they ask for."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,7 +16,17 @@ from numerics.probing import Run, study
 from numerics.problems.teacher import teacher
 from theory.language.formulas import Variable
 from theory.papers.ornn.claims import generalisation_gap as claims
-from theory.papers.ornn.constants import R0, alpha, delta, in_full, radius, script_R0, sigma
+from theory.papers.ornn.constants import (
+    R0,
+    N1_bound,
+    alpha,
+    delta,
+    factor_count,
+    in_full,
+    radius,
+    script_R0,
+    sigma,
+)
 from theory.papers.ornn.symbols import L, c0, m, n
 from theory.papers.ornn.tails import KNOWN, PRINTED, REPAIRED, Tail
 
@@ -40,11 +51,12 @@ def repeated_training(run: Run) -> Iterator[Exhibit]:
     values = reference(problem) | {alpha: 0.01, sigma: 0.0002, delta: 0.002}
     values[radius] = float(theory.evaluate(script_R0, values))
     X, y = problem.noisy(values[sigma])
-    dense = on_device(run, minimise, random_starts(problem.reference, 4, run.seed), X, y, alpha=0, steps=100)
+    starts = random_starts(problem.reference, 4, run.seed)
+    dense = on_device(run, minimise, starts, X, y, alpha=0, steps=run.size(50, 100))
     needed = {name: size_needed(tail, values) for name, tail in TAILS.items()}
     sizes = sorted([*run.size((8, 64, 1024), (8, 32, 128, 1024, 32768)), *needed.values()])
     start = dense.network(int(dense.loss.argmin()))
-    options = {"repeats": REPEATS, "steps": run.size(60, 600), "seed": run.seed}
+    options = {"repeats": REPEATS, "steps": run.size(30, 600), "seed": run.seed}
     gaps = on_device(
         run, repeated_gaps, start, X, y, sizes, alpha=values[alpha], cap=values[radius], **options
     )
@@ -95,26 +107,31 @@ def _gap_plot(gaps: Gaps, needed: dict[str, int], width: float) -> Plot:
 @study(claims.theorem_5_5)
 def sizes_for_a_larger_network(run: Run) -> Iterator[Exhibit]:
     setting = {n: 8, L: 4, m: 1, c0: 3, delta: sympy.Rational(1, 20)}
+    vectors = factor_count.subs(setting)
     rows = []
     exponents = []
+    idle = 0
     for weight, known in (("0.5", None), ("0.01", None), ("0.01", 1), ("0.01", 4), ("0.01", 10)):
         values = setting | {alpha: sympy.Rational(weight), R0: known or 0}
-        if known:
-            sizes = [tail.sample_size().subs(radius, 4 * R0) for tail in (KNOWN, REPAIRED)]
-        else:
-            sizes = [in_full(tail.sample_size(), known=False) for tail in (PRINTED, REPAIRED)]
-        exponents.append([theory.evaluate(size, values).log10 for size in sizes])
-        rows.append([weight, known or "unknown", *exponents[-1]])
-    printed, dense = zip(*exponents, strict=True)
-    gains = sum(with_sparsity < without for with_sparsity, without in exponents)
+        cap = 4 * R0 if known else in_full(radius, known=False)
+        formulas = ((KNOWN if known else PRINTED).sample_size(), REPAIRED.sample_size(), N1_bound)
+        printed, dense, nonzero = (theory.evaluate(each.subs(radius, cap), values).log10 for each in formulas)
+        exponents.append((printed, dense))
+        idle += nonzero >= math.log10(vectors)
+        rows.append([weight, known or "unknown", nonzero, printed, dense])
+    with_sparsity, without = zip(*exponents, strict=True)
+    gains = sum(printed < dense for printed, dense in exponents)
     yield Table(
         f"The sample sizes of Theorem 5.5 show {'a' if gains else 'no'} gain from sparsity",
-        ["α", "R₀", "log₁₀ s, printed bound", "log₁₀ s, without sparsity"],
+        ["α", "R₀", "log₁₀ N₁", "log₁₀ s, printed bound", "log₁₀ s, without sparsity"],
         rows,
-        caption=f"The printed bound says something only from 10^{min(printed):.0f} to 10^{max(printed):.0f} "
-        f"training pairs on. The repaired one counts every parameter, and needs 10^{min(dense):.0f} to "
-        f"10^{max(dense):.0f}. The printed one is the better in {gains} of these {len(rows)} settings. They "
-        "are for a residual network with n = 8, L = 4, m = 1 and c0 = 3, at δ = 0.05. With R₀ unknown, ℛ₀ is "
-        "(146) and the printed bound is part (i). Otherwise ℛ₀ is taken as 4R₀, and it is part (ii).",
+        caption=f"The printed bound says something only from 10^{min(with_sparsity):.0f} to "
+        f"10^{max(with_sparsity):.0f} training pairs on. The repaired one counts every parameter, and needs "
+        f"10^{min(without):.0f} to 10^{max(without):.0f}. The printed one is the better in {gains} of these "
+        f"{len(rows)} settings. In {idle} of them, the bound N₁ on the nonzero vectors is above all "
+        f"{vectors} that there are. This is about the estimates, and does not say that sparsity is of no "
+        "use. The network is a residual one with n = 8, L = 4, m = 1 and c0 = 3, at δ = 0.05. With R₀ "
+        "unknown, ℛ₀ is (146) and the printed bound is part (i). Otherwise ℛ₀ is taken as 4R₀, and it is "
+        "part (ii).",
         headline=True,
     )

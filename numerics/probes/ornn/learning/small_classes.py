@@ -16,7 +16,7 @@ from numerics.probes.ornn.learning.standing_quantities import architecture
 from numerics.probing import Case, probe
 from numerics.strategies import InverseProblem, TrainingSet
 from theory.claim import Values
-from theory.papers.ornn.claims import concentration, generalisation_gap, parameter_cover
+from theory.papers.ornn.claims import concentration, generalisation_gap, optimal_loss, parameter_cover
 from theory.papers.ornn.claims import finite_classes as claims
 from theory.papers.ornn.constants import alpha, delta, radius, s
 from theory.papers.ornn.symbols import R
@@ -108,6 +108,7 @@ def excess_in_a_class(drawn: SmallClass) -> Iterator[Case]:
 @probe(
     claims.theorem_5_5_nearest_centre,
     parameter_cover.lemma_5_3_accuracy,
+    optimal_loss.remark_11,
     over=st.tuples(small_classes(members=(2, 2), width=2), _NUDGES),
     examples=(25, 250),
 )
@@ -116,7 +117,9 @@ def nearby_networks(drawn: tuple[SmallClass, float]) -> Values:
     (net, (first, second), data), nudge = drawn
     members = torch.stack([first, torch.lerp(first, second, nudge)])
     ensemble = Ensemble(net)
-    gaps = (SmallClass(net, members, data).losses() @ (data.shares - data.chances)).abs()
+    losses = SmallClass(net, members, data).losses()
+    gaps = (losses @ (data.shares - data.chances)).abs()
+    regularised = losses @ data.chances + ALPHA * ensemble.penalty(members)
     outputs = ensemble.outputs(members, torch.linspace(-1, 1, 5).double()[:, None, None] * torch.eye(net.n))
     distance = float((members[0] - members[1]).norm(dim=-1).sum())
     penalty = float(ensemble.penalty(members).max())
@@ -125,6 +128,9 @@ def nearby_networks(drawn: tuple[SmallClass, float]) -> Values:
         radius: penalty + _TIE,
         claims.separation: distance,
         claims.gap_change: float((gaps[0] - gaps[1]).abs()),
+        alpha: ALPHA,
+        optimal_loss.separation: distance,
+        optimal_loss.loss_change: float((regularised[0] - regularised[1]).abs()),
         parameter_cover.mesh: distance + _TIE,
         parameter_cover.separation: distance,
         parameter_cover.cover_error: float((outputs[0] - outputs[1]).norm(dim=-1).max()),

@@ -86,7 +86,7 @@ def path_of_alpha(run: Run) -> Iterator[Case | Exhibit]:
     start, X, y = _problem(48, run.seed)
     setting = architecture(start)
     caps = [float(theory.evaluate(L_r0_unknown, setting)) / weight for weight in ALPHAS]
-    fits = on_device(run, sparsity_path, start, X, y, ALPHAS, cap=caps, steps=run.size(300, 2000))
+    fits = on_device(run, sparsity_path, start, X, y, ALPHAS, cap=caps, steps=run.size(160, 2000))
     rows: list[list[str | int | float]] = []
     for index, weight in enumerate(ALPHAS):
         net = fits.network(index)
@@ -143,7 +143,7 @@ def choice_of_alpha(run: Run) -> Iterator[Exhibit]:
         y,
         alphas,
         folds=FOLDS,
-        steps=run.size(120, 1000),
+        steps=run.size(60, 1000),
         seed=run.seed,
     )
     means = result.errors.mean(0)

@@ -1,5 +1,7 @@
 """Section 3: the bounds as properties, and planted faults."""
 
+from random import Random
+
 import hypothesis
 import pytest
 import sympy
@@ -61,3 +63,12 @@ def test_a_dropped_hypothesis_is_broken_by_the_strategies():
         return Estimates(trial).layer(0)
 
     assert gather(outside_theta, Run()).tallies[fault.id].violation
+
+
+def test_general_networks_read_earlier_states_and_meet_the_hypotheses():
+    def reads_earlier_states(net):
+        assert net.in_theta() and net.c0() <= 2 + 1e-12
+        return net.factors[:, 1:].any() and net.fixed.matrices()[:, 1:].any()
+
+    settings = hypothesis.settings(phases=[hypothesis.Phase.generate], max_examples=200)
+    hypothesis.find(strategies.ornns(level=(2, 3)), reads_earlier_states, settings=settings, random=Random(0))

@@ -3,11 +3,13 @@ import sympy
 
 import theory
 from theory import shipped
+from theory.papers.ornn.claims import combined_networks
 from theory.papers.ornn.claims import generalisation_gap as gaps
 from theory.papers.ornn.claims.concentration import hoeffding
 from theory.papers.ornn.claims.expressivity import E11, E22, X, linear_rank
 from theory.papers.ornn.claims.generalisation_gap import theorem_5_5_repaired
-from theory.papers.ornn.constants import B0_repaired
+from theory.papers.ornn.constants import B0_repaired, delta, s
+from theory.papers.ornn.symbols import m, n
 
 
 def test_a_single_product_has_linear_rank_one():
@@ -39,3 +41,11 @@ def test_the_proof_of_theorem_5_5_fails_with_the_union_bound_for_one_centre():
     one_centre = theorem_5_5_repaired.replace(uses=[gaps.union_bound(1), *theorem_5_5_repaired.uses[1:]])
     with pytest.raises(theory.InvalidProof):
         theory.recheck(one_centre, proof)
+
+
+def test_the_extension_to_one_network_of_n_outputs_differs_from_theorem_5_5_in_its_constant_alone():
+    extended = combined_networks.remark_14_theorem_5_5.statement.rhs
+    members = sympy.Symbol("K", integer=True, positive=True)
+    ratio = extended.subs({members: 1, combined_networks.d: n}) / gaps.theorem_5_5.statement.rhs
+    exponent = 2 * s * delta**2 / m**4 * (1 / (9 * n) ** 2 - 1 / (5 * n) ** 2)
+    assert sympy.expand(sympy.powsimp(ratio).exp - exponent) == 0

@@ -50,13 +50,38 @@ eq_52 = Claim(
     error <= accuracy,
     {"range of ε": accuracy < 1},
     title="Yarotsky's network approximates g",
-    text="A ReLU network that blends local Taylor polynomials of g with hat functions is within ε of g. It "
-    "is built on the ball that P(X)v reaches, from values of g inside the ball of radius 2 only, so g needs "
-    "no extension to a cube.",
+    text="‖g − G‖ ≤ ε₁ in L∞, for a standard ReLU network G. Here ε stands for ε₁. The network blends local "
+    "Taylor polynomials of g with hat functions. It is built on the ball that P(X)v reaches, from values of "
+    "g inside the ball of radius 2 only, so g needs no extension to a cube.",
     source="(52)",
     quantities={error: "the largest distance between g and the network over the sampled points"},
     rests_on=[eq_51.id],
     expect="tested",
+)
+
+eq_53 = Claim(
+    "ornn.eq-53",
+    depth <= size.smooth_depth.subs(C, size.C_smooth),
+    {"range of ε": accuracy < 1, "ε is not above the norm of g": accuracy <= g_Ck},
+    title="The depth of Yarotsky's network",
+    text="The network G of (52) has depth L′ ≤ C(log(4ᵏ‖g‖/ε₁) + 1), in the Cᵏ norm of g and for some "
+    "C = C(k, n). Here ε stands for ε₁, the bound is a rate for small ε, and C is counted from the "
+    "construction.",
+    source="(53)",
+    quantities={depth: "the depth of the network for g", g_Ck: NORMS[g_Ck]},
+    rests_on=[eq_52.id],
+    expect="tested",
+)
+
+eq_54 = eq_53.replace(
+    id="ornn.eq-54",
+    statement=width <= size.smooth_width.subs(C, size.C_width),
+    title="The width of Yarotsky's network",
+    text="The network G of (52) has width W′ ≤ Cmn (ε₁/(4ᵏ‖g‖))^(−n/k) log(4ᵏ‖g‖/ε₁ + 1), in the Cᵏ norm of "
+    "g and for some C = C(k, n). Here ε stands for ε₁, the bound is a rate for small ε, and C is counted "
+    "from the construction.",
+    source="(54)",
+    quantities={width: "the width of the network for g", g_Ck: NORMS[g_Ck]},
 )
 
 
@@ -78,7 +103,7 @@ eq_55 = Claim(
     "ornn.eq-55",
     change <= g_C1 * shift,
     title="The C¹ norm as a Lipschitz constant",
-    text="Replacing q(X)v by P(X)v changes g by at most its C¹ norm times the distance between the two.",
+    text="‖g(q(X)v) − g(P(X)v)‖ ≤ ‖g‖ ‖(q(X) − P(X))v‖, in the C¹ norm (39) of g.",
     source="(55), second line",
     quantities={change: "‖g(q(X)v) − g(P(X)v)‖", shift: "‖q(X)v − P(X)v‖", g_C1: NORMS[g_C1]},
     witness=Example(
@@ -116,7 +141,8 @@ eq_56 = Claim(
     g_C1 * remainder_bound <= accuracy / 2,
     {**RANGES, "ℓ is (56), rounded up": degree >= log(2 * g_C1 / (r * accuracy)) / log(1 + r)},
     title="The degree that spends half of the error",
-    text="(56) is seldom an integer. Any degree at or above it keeps the Taylor part of the error below ε/2.",
+    text="ℓ = log(2‖g‖/(rε))/log(1 + r), in the C¹ norm of g. That is seldom an integer. Any degree at or "
+    "above it keeps the Taylor part of the error below ε/2.",
     source="(56)",
     rests_on=["ornn.eq-49"],
     expect="proved",

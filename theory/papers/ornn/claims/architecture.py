@@ -18,7 +18,7 @@ eq_12 = Claim(
     Eq(Max(y, leak * y), leak * y + (1 - leak) * Max(y, 0)),
     {"range of the leak": (leak >= 0) & (leak <= 1)},
     title="A leaky ReLU mixes the identity and the plain ReLU",
-    text="The leaky ReLU with slope η is η times the identity plus 1 − η times the plain ReLU.",
+    text="φ_η = η Id + (1 − η)φ₀, where φ_η(y) = max(y, ηy) is the leaky ReLU (11) and φ₀ the plain one.",
     source="(12)",
     expect="proved",
 )
@@ -27,8 +27,8 @@ eq_13 = Claim(
     "ornn.eq-13",
     Eq(difference, 0),
     title="A leaky network is a plain one",
-    text="Add η times the inner weights and bias to the outer ones, and scale the inner ones by 1 − η. With "
-    "the plain ReLU, the new network computes the same function.",
+    text="h_ℓ = (b⁰ + ηb¹) + (A⁰ + ηA¹)h + (B⁰ + ηB¹)Xh + (1 − η)φ₀[b¹ + A¹h + B¹Xh], for h = h_(ℓ−1). So a "
+    "network with the plain ReLU φ₀ computes the same function as the leaky one.",
     source="(13)",
     quantities={difference: "the distance between the outputs of the leaky and the plain network"},
     rests_on=[eq_12.id],
@@ -49,8 +49,8 @@ eq_29 = Claim(
     "ornn.eq-29",
     Eq(difference, 0),
     title="A general network is a wider basic one",
-    text="Stack the last K states. With the displayed block matrices, the basic network of width nK on "
-    "diag(X, …, X) has the output of the level-K network in its first n coordinates.",
+    text="f_θ(X) = Πₙ(f̃_θ(X̃)) for X̃ = diag(X, …, X). Here f_θ has level K, f̃_θ is the basic network of "
+    "width nK whose displayed block matrices act on the last K states, and Πₙ keeps the first n coordinates.",
     source="(28)-(29)",
     quantities={difference: "the distance between the outputs of the level-K network and its lift"},
     witness=Example(
@@ -92,6 +92,19 @@ remark_4 = Claim(
     expect="tested",
 )
 
+remark_5 = Claim(
+    "ornn.remark-5",
+    Eq(difference, 0),
+    title="Fixed identities give a residual network",
+    text="Take the network of Remark 4, and for 2 ≤ ℓ ≤ L the fixed parts A^(ℓ,1,i,(0)) = I and the weights "
+    "B^(ℓ,1,i) = 0, for i = 0, 1. It is then a residual network on x. The test draws one with the layers "
+    "h + φ(Wh + b), and writes each W − I as the n learned products of (31).",
+    source="Remark 5",
+    quantities={difference: "the distance between the outputs of the residual network and the ORNN"},
+    rests_on=[remark_4.id],
+    expect="tested",
+)
+
 
 def index_counts(width: int, depth: int) -> Values:
     """The sizes of the index sets (35), by listing them."""
@@ -104,7 +117,7 @@ eq_35 = Claim(
     "ornn.eq-35",
     (weight_vectors <= 4 * n * L) & (bias_vectors <= 2 * L),
     title="The number of parameter vectors",
-    text="The index set P₁ of the weight vectors has at most 4nL elements, and the set P₂ of biases 2L.",
+    text="#P₁ ≤ 4nL and #P₂ ≤ 2L, where P₁ indexes the factor vectors and P₂ the biases.",
     source="after (35)",
     quantities={weight_vectors: "the number of weight vectors", bias_vectors: "the number of bias vectors"},
     witness=Example(

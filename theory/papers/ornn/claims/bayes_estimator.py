@@ -30,8 +30,8 @@ eq_164 = Claim(
     "ornn.eq-164",
     PYTHAGORAS,
     title="The posterior mean is an orthogonal projection",
-    text="The expected loss of any network is that of the posterior mean plus the squared distance between "
-    "the two. It gives (170) and the last display of the proof.",
+    text="‖u − E(y | M)‖² + ‖E(y | M) − y‖² = ‖u − y‖² in L², for any network u of the measurement M. It "
+    "gives (170) and the last display of the proof.",
     source="(163)-(164), (170)",
     quantities=QUANTITIES,
     expect="tested",
@@ -60,9 +60,10 @@ proposition_4_4 = Claim(
     distance <= tolerance,
     given={"the network is deep enough": enough_depth <= L},
     title="Optimal networks tend to the posterior mean",
-    text="For every ε, from some depth on, a global minimiser of the expected loss among truncated general "
-    "networks of level 2n + 1 is within ε of the posterior mean in L². The fixed matrices are taken to be "
-    "zero. The density of these networks is assumed from Theorem 2.3 and Remark 7, and is the deep part.",
+    text="f̄_θ*(M) → E(y | M) in L² as L → ∞, (167), where θ* is a global minimiser of (166) at depth L and "
+    "level 2n + 1. So for every ε, the distance is at most ε from some depth on. The fixed matrices are "
+    "taken to be zero. The density of these networks is assumed from Theorem 2.3 and Remark 7, and is the "
+    "deep part.",
     source="Proposition 4.4",
     quantities={
         **QUANTITIES,
@@ -86,6 +87,11 @@ proposition_4_4 = Claim(
         _expanded(_clipped),
         distance**2 <= rival_distance**2,
     ],
-    rests_on=["ornn.theorem-2.3", "ornn.remark-7", "ornn.remark-7.subspace", "ornn.eq-134", "ornn.eq-164"],
+    rests_on=[
+        "ornn.theorem-2.3",
+        *(f"ornn.remark-7{part}" for part in ("", ".subspace", ".bounded")),
+        "ornn.eq-134",
+        "ornn.eq-164",
+    ],
     expect="proved",
 )

@@ -1,11 +1,17 @@
 """Remark 14: a Lipschitz function of several networks"""
 
+from typing import Any
+
 import sympy
-from sympy import Eq, sqrt
+from sympy import Eq, Rational, sqrt
 
 from theory.claim import Claim, Fault, Finding
 from theory.norms import norm
-from theory.papers.ornn.symbols import L, R, c0, growth, m
+from theory.papers.ornn import uniform_law
+from theory.papers.ornn.claims import generalisation_gap as theorems
+from theory.papers.ornn.constants import delta
+from theory.papers.ornn.symbols import L, R, c0, growth, m, n
+from theory.papers.ornn.tails import KNOWN, PRINTED, Tail
 
 d = sympy.Symbol("d", integer=True, positive=True)
 slope, member_slope, outer_slope = sympy.symbols(r"K_F K_f \mathrm{Lip}(G)", nonnegative=True)
@@ -21,8 +27,7 @@ eq_266 = Claim(
     "ornn.eq-266",
     slope <= outer_slope * member_slope,
     title="The derivative of a combination",
-    text="The derivative of F = G(f¹, …, fᵀ) in a parameter of one member is at most Lip(G) times that "
-    "member's.",
+    text="‖∂F(X)/∂θₚ‖ ≤ Lip(G) ‖∂f̄ʲ(X)/∂θₚ‖, for F = G(f̄¹, …, f̄ᴷ) and a vector θₚ of the member f̄ʲ.",
     source="(266)",
     quantities={**SLOPES, member_slope: "the norm of the member's own derivative in that vector"},
     expect="tested",
@@ -34,8 +39,7 @@ remark_14 = Claim(
     {"G is 1-Lipschitz": outer_slope <= 1, "c₀ is at least 1": c0 >= 1},
     title="Lemma 3.1 for a combination",
     text="If G is 1-Lipschitz, a combination of truncated basic networks obeys the bounds (108) and (109) in "
-    "the parameters of each member. The remark's extension of Theorems 5.5 and 5.6 rests on this, and "
-    "inherits the findings on those theorems.",
+    "the parameters of each member.",
     source="Remark 14",
     quantities={
         **SLOPES,
@@ -71,7 +75,8 @@ remark_14_constant = Claim(
         "The same constant is given once as 5d and once as 9d.",
         reading="As printed.",
         repair="ornn.remark-14.constant.repaired",
-        conclusion="Survives with (9d)².",
+        conclusion="Survives with either constant. The regularised loss is at most 9d‖f‖², and the penalty "
+        "cancels in every gap, which leaves room for (5d)².",
     ),
 )
 
@@ -98,3 +103,57 @@ remark_14_constant_repaired = Claim(
     outline=[residual <= output + target],
     expect="proved",
 )
+
+_members = sympy.Symbol("K", integer=True, positive=True)
+_RANGE = 5 * d * m**2
+_LARGEST = uniform_law.LargestLoss(
+    norm(_F - _y) ** 2,
+    {
+        "at the largest loss, each output of G is at most m": norm(_F) <= sqrt(d) * m,
+        "and the target is at most m": norm(_y) <= m,
+    },
+    [
+        norm(_F - _y) <= (1 + sqrt(d)) * m,
+        norm(_F - _y) ** 2 <= (1 + sqrt(d)) ** 2 * m**2,
+        (1 + sqrt(d)) ** 2 * m**2 <= _RANGE,
+    ],
+)
+
+
+def _combined(formula: Any) -> Any:
+    """With n√d for n^(3/2), and KL for L."""
+    return formula.xreplace({n ** Rational(3, 2): n * sqrt(d)}).xreplace({L: _members * L})
+
+
+def _extended(theorem: Claim, printed: Tail) -> Claim:
+    """One part of Theorem 5.5 or 5.6, with the three replacements of the remark."""
+    tail = Tail(_combined(printed.log_prefactor), _RANGE)
+    chance = theorem.statement.lts
+    if chance == theorems.wide_gap:
+        bound = tail.probability
+        event = uniform_law.gap > 2 * delta
+        setting = uniform_law.IN_THE_CLASS
+    else:
+        bound = 2 * tail.probability
+        event = uniform_law.excess > 6 * delta
+        setting = uniform_law.MINIMISERS
+    return theorem.replace(
+        id=theorem.id.replace("ornn.", "ornn.remark-14."),
+        statement=chance <= bound,
+        given={name: _combined(formula) for name, formula in theorem.given.items()},
+        title=f"{theorem.source} for a combination",
+        text=f"{theorem.source} holds for F = G(f̄¹, …, f̄ᴷ) of (265), where G has d outputs, Lip(G) ≤ 1 and "
+        "‖G‖ ≤ ‖f‖ = m. In its bound, L becomes KL, (9n)² becomes (5d)², and n^(3/2) becomes n√d. The bound "
+        "on G may be one on each output, or on their Euclidean norm. The proof is that of the theorem. Its "
+        "integral J is finite, since F is Lipschitz in finitely many bounded parameters.",
+        source="Remark 14",
+        quantities={**theorem.quantities, _members: "the number of basic networks in the combination"},
+        rests_on=[theorem.id, remark_14.id],
+        **uniform_law.by_the_uniform_law(tail, chance, event, setting, _LARGEST),
+    )
+
+
+remark_14_theorem_5_5 = _extended(theorems.theorem_5_5, PRINTED)
+remark_14_theorem_5_5_ii = _extended(theorems.theorem_5_5_ii, KNOWN)
+remark_14_theorem_5_6 = _extended(theorems.theorem_5_6, PRINTED)
+remark_14_theorem_5_6_ii = _extended(theorems.theorem_5_6_ii, KNOWN)

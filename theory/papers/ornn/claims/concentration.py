@@ -76,8 +76,8 @@ lemma_5_4 = Claim(
     miss <= hoeffding(top),
     given={"δ is below the mean": delta < mean, "δ is below Zmax less the mean": delta < top - mean},
     title="Hoeffding's inequality",
-    text="The mean of s independent copies of a variable Z in [0, Zmax] is further than δ from its "
-    "expectation with probability at most 2 exp(-2sδ²/Zmax²). The paper writes N for s.",
+    text="P[|(Z₁ + … + Zₛ)/s − E[Z]| > δ] ≤ 2 exp(−2sδ²/Zmax²), (205), for independent copies of a variable "
+    "Z in [0, Zmax]. The paper writes N for s.",
     source="Lemma 5.4",
     quantities={miss: "the probability that the mean is off by more than δ", mean: "the expectation of Z"},
     **_by_hoeffding(lambda at: _Z[at], top, {"their range": _in_sample((_Z[i] >= 0) & (_Z[i] <= top))}),
@@ -95,8 +95,8 @@ eq_216 = Claim(
     miss <= hoeffding(alpha * B0),
     given={"alpha is below 1": alpha < 1},
     title="Hoeffding's inequality for one network, with α⁻² in the exponent",
-    text="The training loss of a fixed truncated network is further than δ from its expected loss with "
-    "probability at most 2 exp(-2sδ²/(αℬ₀)²).",
+    text="P[|ℒr^em(θ, S) − ℒr(θ, τ)| > δ] ≤ 2 exp(−2sδ²α⁻²ℬ₀⁻²), for a fixed truncated network θ and ℬ₀ = "
+    "9nm².",
     source="(216), reused in (218), (223), (224) and (248)-(261)",
     quantities=ONE_NETWORK,
     witness=Example(
@@ -150,8 +150,8 @@ eq_220 = Claim(
         "y is in the unit ball": Abs(target) <= 1,
     },
     title="Two errors sum to at most 2(1 + √n)m",
-    text="The middle step of (220), at n = 1: two truncated outputs a and b have errors against a target "
-    "y in the unit ball that sum to at most 2(1 + √n)m.",
+    text="‖f̄_θ(X) − y‖ + ‖f̄_θ̂(X) − y‖ ≤ 2(1 + √n)m for ‖y‖ ≤ 1, the middle step of (220). Here n = 1, "
+    "and the two truncated outputs are a and b.",
     source="(220)",
     witness={m: Rational(1, 10), first: 0, second: -Rational(1, 10), target: 1},
     expect="refuted",

@@ -67,7 +67,7 @@ eq_272 = Claim(
     entry > 0,
     {"X is positive definite with ‖X⁻¹‖ ≤ 1/ϵ": least >= gap, "h is not zero": data > 0},
     title="The shifted product is positive",
-    text="For positive definite X in the set U, the first entry of the vector (272) is positive.",
+    text="((‖h‖/ϵ)E₁₁Xe₁ + Xh)₁ > 0, for positive definite X in the set U of Lemma 6.2.",
     source="(272)",
     quantities={entry: ENTRY[entry], data: ENTRY[data], least: SPECTRUM[least]},
     witness=Example("n = 1, X = ϵ = 1 and h = −1. The entry is 0.", _cancellation),
@@ -104,9 +104,9 @@ lemma_6_2 = Claim(
     "ornn.lemma-6.2",
     Eq(difference, 0),
     title="A network tells positive from negative definite",
-    text="On symmetric, definite, diagonally dominant matrices with ‖X‖ ≤ 1 and ‖X⁻¹‖ ≤ 1/ϵ, some network "
-    "returns Xh if X is positive definite and 0 otherwise. The test builds (276) at level n + 2 and depth n "
-    "+ 3, for arbitrary h, and also runs it on matrices that are not diagonally dominant.",
+    text="f(X) = Xh for X > 0, and f(X) = 0 for X < 0, (270). The test builds the network (276) at level n "
+    "+ 2 and depth n + 3, for arbitrary h. It runs it on definite matrices with ‖X‖ ≤ 1 and ‖X⁻¹‖ ≤ 1/ϵ, "
+    "also on some that are not diagonally dominant.",
     source="Lemma 6.2",
     quantities={difference: "the distance between the network's output and Xh or 0"},
     rests_on=[eq_272.id, eq_273.id, eq_274.id],
@@ -117,9 +117,9 @@ theorem_6_3 = Claim(
     "ornn.theorem-6.3",
     Eq(difference, 0),
     title="One polynomial for each sign",
-    text="On the matrices of Lemma 6.2, some network applies one operator polynomial to h₀ if X is positive "
-    "definite and another if it is negative definite. The test builds (278) and (279) from two copies of the "
-    "network of Lemma 6.2, and continues the pattern to higher degrees.",
+    text="f(X) = p₁(X)h₀ for X > 0, and f(X) = p₂(X)h₀ for X < 0, on the matrices of Lemma 6.2. The test "
+    "builds (278) and (279) from two copies of that lemma's network, and continues the pattern to higher "
+    "degrees.",
     source="Theorem 6.3",
     quantities={difference: "the distance between the network's output and the polynomial for the sign of X"},
     rests_on=[lemma_6_2.id],

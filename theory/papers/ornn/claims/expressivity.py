@@ -96,8 +96,8 @@ eq_83 = Claim(
     "ornn.eq-83",
     p < 0,
     title="The inactive side of a neuron",
-    text="If a neuron's argument p is positive somewhere but not everywhere, it is negative throughout the "
-    "interior of the set where p ≤ 0.",
+    text="D₂ = {X: p(X) < 0}, where p is a neuron's argument and D₂ the interior of {X: p(X) ≤ 0}, if p is "
+    "positive somewhere but not everywhere.",
     source="(83)",
     quantities={p: "the neuron's argument at a point of that interior"},
     witness=Example(
@@ -139,7 +139,8 @@ eq_90 = Claim(
     "ornn.eq-90",
     Eq(difference, 0),
     title="A layer on one region",
-    text="On a region, a layer is b + BXh, where column j of B is scaled by the slope γⱼ of neuron j.",
+    text="On a region, h_(ℓ+1)(X) = b + BXh_ℓ(X) with Bᵢⱼ = γⱼ(B_θ)ᵢⱼ, where γⱼ is the slope of neuron j: 1 "
+    "or η.",
     source="(88)-(91)",
     quantities={difference: "the distance between the network and its form without activations"},
     witness=Example(
@@ -175,9 +176,8 @@ theorem_2_4 = Claim(
     "ornn.theorem-2.4",
     rank <= 1,
     title="Networks are piecewise operator polynomials",
-    text="The matrices split into locally finitely many polynomial regions, on each of which state ℓ is an "
-    "operator polynomial of degree at most ℓ applied to h₀. Its part of degree 1 is then a single term A X "
-    "w, and that consequence is what is checked.",
+    text="Part 3: on each region Uᵢ, h_ℓ(X) = (A₀₀ + A₁₀XA₁₁ + A₂₀XA₂₁XA₂₂ + …)h₀, up to degree ℓ. Its part "
+    "of degree 1 is then a single term A X w, and that consequence is what is checked.",
     source="Theorem 2.4",
     quantities=RANK,
     witness=Example(
@@ -196,8 +196,7 @@ theorem_2_4 = Claim(
         reading=TOO_NARROW,
         repair="ornn.theorem-2.4.repaired",
         conclusion="The message survives. With ordinary polynomials in the entries of X, in Definitions 2.3 "
-        "and 2.4 alike, part 3 holds. The regions of parts 1 and 2 are then the finitely many sign patterns, "
-        "which is argued by hand.",
+        "and 2.4 alike, part 3 holds. Parts 1 and 2 hold for the regions that the proof builds.",
     ),
 )
 
@@ -239,6 +238,37 @@ theorem_2_4_repaired = Claim(
         degree: "the total degree of the polynomial",
     },
     rests_on=[eq_83_repaired.id, eq_90_repaired.id],
+    expect="tested",
+)
+
+holders, neighbours = sympy.symbols(r"N_U N_{\overline{U}}", integer=True, nonnegative=True)
+
+theorem_2_4_part_1 = Claim(
+    "ornn.theorem-2.4.part-1",
+    (holders <= 1) & (neighbours >= 1),
+    title="The regions partition the matrices",
+    text="Uᵢ ∩ Uⱼ = ∅ for i ≠ j, and the closures of the Uᵢ cover all matrices. The regions are those of "
+    "(84), with (83) as the definition of the inactive side: each neuron cuts a region into the sets p > 0 "
+    "and p < 0, unless its polynomial p is zero. The test builds them exactly. It places matrices on their "
+    "boundaries, and leaves each along a line.",
+    source="Theorem 2.4, part 1",
+    quantities={
+        holders: "the number of regions that hold a matrix X",
+        neighbours: "the number that hold X + tD for all small t > 0, and so have X in their closure",
+    },
+    rests_on=[eq_83_repaired.id],
+    expect="tested",
+)
+
+theorem_2_4_part_2 = Claim(
+    "ornn.theorem-2.4.part-2",
+    regions <= 2 ** (n * L),
+    title="A ball meets finitely many regions",
+    text="Every open ball meets finitely many Uᵢ. In (84), each of the nL neurons cuts a region in two at "
+    "most, so there are at most 2^(nL) in all. The test counts the pieces of networks that attain this "
+    "number, from their slopes and values and without looking at a neuron.",
+    source="Theorem 2.4, part 2",
+    quantities={regions: "the number of distinct polynomial pieces found"},
     expect="tested",
 )
 

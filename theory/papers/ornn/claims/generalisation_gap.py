@@ -1,7 +1,5 @@
 """Sections 5.3 and 5.4: generalisation, and the trained network against the optimal one."""
 
-from typing import Any
-
 import sympy
 from sympy import Abs, exp, log
 from sympy.stats import Expectation, Probability
@@ -13,12 +11,11 @@ from theory.language.formulas import Formula
 from theory.layers import Matrices
 from theory.norms import norm
 from theory.notions import for_every
-from theory.papers.ornn import learning
+from theory.papers.ornn import learning, uniform_law
 from theory.papers.ornn.claims import optimal_loss
 from theory.papers.ornn.claims import parameter_cover as cover
 from theory.papers.ornn.claims.concentration import BOUNDED_TARGETS, SAMPLE, hoeffding, i, targets
 from theory.papers.ornn.constants import (
-    B0,
     R0,
     B0_repaired,
     C2_repaired,
@@ -45,7 +42,8 @@ from theory.papers.ornn.setting import (
     SETTING,
 )
 from theory.papers.ornn.symbols import L, R, m, n
-from theory.papers.ornn.tails import KNOWN, PRINTED, REPAIRED, Tail
+from theory.papers.ornn.tails import KNOWN, PRINTED, REPAIRED
+from theory.papers.ornn.uniform_law import IN_THE_CLASS, MINIMISERS, by_the_uniform_law
 
 wide_gap = sympy.Symbol(r"P[\mathcal{G} > 2\delta]", nonnegative=True)
 wide_excess = sympy.Symbol(r"P[\mathcal{G}_{opt} > 6\delta]", nonnegative=True)
@@ -75,64 +73,13 @@ SHARED_STEPS = [
     "ornn.eq-225.exponent",
 ]
 NEW_PROOF = (
-    " The printed proof has gaps, and this is another. The expected largest gap in the class is at most "
-    "24J/√s, where Dudley's integral J is finite by the repaired Lemma 5.3. If that is below δ, McDiarmid's "
-    "inequality gives the bound without its prefactor. If not, the bound exceeds 1 once δ is small enough, "
-    "and the setting says how small."
+    " The printed proof has gaps, so ours takes another way, which uses no sparsity. The expected largest "
+    "gap in the class is at most 24J/√s, where Dudley's integral J is finite by the repaired Lemma 5.3. If "
+    "that is below δ, McDiarmid's inequality gives the bound without its prefactor. If not, the bound "
+    "exceeds 1 once δ is small enough, and the setting says how small."
 )
 
-_gap, _largest_gap = (RandomSymbol(sympy.Symbol(name)) for name in (r"\mathcal{G}", "Z"))
-_trained, _trained_fit, _optimal_fit, _plain = (
-    RandomSymbol(sympy.Symbol(name)) for name in ("L_S", "E_S", "E_*", r"\mathcal{L}_S")
-)
-_optimal = optimal_loss.noisy_optimum
-_excess = Abs(_trained - _optimal, evaluate=False)
-_IN_THE_CLASS = {"θ(S) lies in the class, whose largest gap is Z": _gap <= _largest_gap}
-_MINIMISERS = {
-    "θ(S) minimises the training loss": _trained_fit <= _optimal_fit,
-    "θ* minimises the expected loss over the same class": _optimal <= _trained,
-    "the largest gap in the class is Z": (Abs(_trained - _trained_fit, evaluate=False) <= _largest_gap)
-    & (Abs(_optimal - _optimal_fit, evaluate=False) <= _largest_gap),
-}
-_entropy = sympy.Symbol("J", positive=True)
-_worst = [sympy.MatrixSymbol(name, n, 1) for name in (r"\bar{z}", r"\bar{y}")]
-
-
-def _by_the_uniform_law(
-    tail: Tail, chance: sympy.Symbol, event: Formula, setting: dict[str, Formula]
-) -> dict[str, Any]:
-    """The arguments of the claim that `event`, which needs a gap above 2δ, has a `chance` below `tail`."""
-    log_C1, log_power = tail.log_prefactor.as_independent(delta)
-    log_C1 = log_C1.subs(log(2), 0)  # a factor 2 is not needed
-    threshold = 2 * (24 * _entropy) ** 2 / B0**2
-    mean_bound = 24 * _entropy / sympy.sqrt(s)
-    p, a, w, x = sympy.symbols("p a w x", real=True)
-    either_way = hint(p <= exp(a + w - x), p <= 1, a >= 0, w >= 0, (x <= w) | (p <= exp(-x)))
-    many_samples = s * tail.rate > threshold
-    return {
-        "where": {chance: Probability(event)},
-        "setting": {
-            **setting,
-            "the class": library.largest_gap(_largest_gap, error(*_worst) ** 2, _entropy, s),
-            "the target of its largest loss is at most m": norm(_worst[1]) <= m,
-            "δ is sufficiently small": log_power >= threshold,
-        },
-        "outline": [
-            *loss_range(*_worst),
-            B0_repaired <= B0,
-            chance <= 1,
-            sympy.Implies(many_samples, mean_bound <= delta),
-            sympy.Implies(mean_bound <= delta, chance <= Probability(_largest_gap >= mean_bound + delta)),
-            sympy.Implies(many_samples, chance <= exp(-s * tail.rate)),
-            sympy.Ge(log_power, 0, evaluate=False),
-            chance <= exp(log_C1 + log_power - s * tail.rate),
-        ],
-        "uses": [
-            library.uniform_law(Z=_largest_gap, b=error(*_worst) ** 2, J=_entropy, M=B0, n=s, t=delta),
-            either_way.at({p: Probability(event), a: log_C1, w: log_power, x: s * tail.rate}),
-        ],
-    }
-
+_plain = RandomSymbol(sympy.Symbol(r"\mathcal{L}_S"))
 
 theorem_5_5 = Claim(
     "ornn.theorem-5.5",
@@ -140,14 +87,12 @@ theorem_5_5 = Claim(
     given=SMALL_DELTA,
     title="The generalisation gap is small with high probability",
     text="Part (i): for every sufficiently small δ, P[𝒢(S) ≤ 2δ] ≥ 1 − C₁ δ^(−C₂) exp(−2sδ²/((9n)²‖f‖⁴)), "
-    "(206), with C₁ and C₂ of (207) and (208). The theorem cites (159) for θ(S), where (177) is meant. In "
-    "its proof, (222) should have the gap of the nearest centre in place of that centre's expected loss, and "
-    "twice the last term, which (221) allows for." + NEW_PROOF,
+    "(206), with C₁ and C₂ of (207) and (208). θ(S) is the minimiser of (177)." + NEW_PROOF,
     source="Theorem 5.5 (i)",
     quantities={**QUANTITIES, **CAP, **GAP},
     trivial=1,
     rests_on=[*SHARED_STEPS, "ornn.eq-207", "ornn.eq-208"],
-    **_by_the_uniform_law(PRINTED, wide_gap, _gap > 2 * delta, _IN_THE_CLASS),
+    **by_the_uniform_law(PRINTED, wide_gap, uniform_law.gap > 2 * delta, IN_THE_CLASS),
     expect="proved",
 )
 
@@ -161,7 +106,7 @@ theorem_5_5_ii = theorem_5_5.replace(
     source="Theorem 5.5 (ii)",
     quantities={**REFERENCE, **GAP},
     rests_on=[*SHARED_STEPS, "ornn.lemma-5.1", "ornn.eq-210", "ornn.eq-211"],
-    **_by_the_uniform_law(KNOWN, wide_gap, _gap > 2 * delta, _IN_THE_CLASS),
+    **by_the_uniform_law(KNOWN, wide_gap, uniform_law.gap > 2 * delta, IN_THE_CLASS),
 )
 
 j = sympy.Symbol("j", integer=True)
@@ -221,7 +166,7 @@ _COVER = {
     "the drift": sympy.Eq(drift, Abs(_errors[0] ** 2 - _errors[1] ** 2, evaluate=False)),
 }
 _TO_A_CENTRE = {
-    "each gap is within twice the drift of a centre's": _largest_gap <= _centre_gap + 2 * drift,
+    "each gap is within twice the drift of a centre's": uniform_law.largest_gap <= _centre_gap + 2 * drift,
 }
 _SMALL_DRIFT = [
     *(step for output in cover.OUTPUTS for step in loss_range(output, _drift_target)[:2]),
@@ -248,12 +193,12 @@ theorem_5_5_repaired = Claim(
     text="For every δ, and any training method that stays in Θ with R ≤ ℛ₀, the gap exceeds 2δ with "
     "probability at most 2(1 + 4(ℛ₀ + L)/ρ)^d exp(-2sδ²/((1 + √n)²m²)²), where d = n(8nL + 2L) counts the "
     "parameters. It is another theorem than the printed one: it uses no sparsity. Its "
-    " logarithm is linear in ℛ₀ where that of C₁ is exponential.",
+    "logarithm is linear in ℛ₀ where that of C₁ is exponential.",
     source="Theorem 5.5",
     quantities={**COVERING, **GAP},
     facts=_TO_A_CENTRE,
-    where={**learning.START, wide_gap: Probability(_gap > 2 * delta)},
-    setting={**_COVER, **_IN_THE_CLASS},
+    where={**learning.START, wide_gap: Probability(uniform_law.gap > 2 * delta)},
+    setting={**_COVER, **IN_THE_CLASS},
     outline=[*_SMALL_DRIFT, wide_gap <= some_centre_off],
     uses=[
         union_bound(centres),
@@ -337,8 +282,8 @@ theorem_5_6 = theorem_5_5.replace(
     title="The trained network is nearly optimal with high probability",
     text="Part (i): for every sufficiently small δ, P[𝒢opt(S) ≤ 6δ] ≥ 1 − 2C₁ δ^(−C₂) "
     "exp(−2sδ²/((9n)²‖f‖⁴)), (231). Both θ(S) and θ* are global minimisers over Θ(N₀, ℛ₀), as in (196) and "
-    "(227). (231), (234) and (248) write τⁿ for τˢ." + NEW_PROOF,
-    **_by_the_uniform_law(PRINTED, wide_excess, _excess > 6 * delta, _MINIMISERS),
+    "(227)." + NEW_PROOF,
+    **by_the_uniform_law(PRINTED, wide_excess, uniform_law.excess > 6 * delta, MINIMISERS),
     source="Theorem 5.6 (i)",
     quantities={**QUANTITIES, **CAP, **EXCESS},
     rests_on=[*theorem_5_5.rests_on, "ornn.eq-261.inference"],
@@ -353,7 +298,7 @@ theorem_5_6_ii = theorem_5_5_ii.replace(
     source="Theorem 5.6 (ii)",
     quantities={**REFERENCE, **EXCESS},
     rests_on=[*theorem_5_5_ii.rests_on, "ornn.eq-261.inference"],
-    **_by_the_uniform_law(KNOWN, wide_excess, _excess > 6 * delta, _MINIMISERS),
+    **by_the_uniform_law(KNOWN, wide_excess, uniform_law.excess > 6 * delta, MINIMISERS),
 )
 
 eq_264 = Claim(
@@ -381,13 +326,13 @@ eq_234 = theorem_5_6_ii.replace(
     setting={
         **theorem_5_6_ii.setting,
         **optimal_loss.lemma_4_3_repaired.setting,
-        "the penalty is not negative": _plain <= _trained,
+        "the penalty is not negative": _plain <= uniform_law.trained,
     },
     outline=[
-        _optimal <= L_r0,
+        learning.noisy_optimum <= L_r0,
         L_r0 <= error_bound,
-        _optimal <= error_bound,
-        large_loss <= Probability(_excess > 6 * delta),
+        learning.noisy_optimum <= error_bound,
+        large_loss <= Probability(uniform_law.excess > 6 * delta),
     ],
     uses=[theorem_5_6_ii.at(learning.START), optimal_loss.lemma_4_3_repaired, eq_264],
 )
@@ -405,8 +350,8 @@ theorem_5_6_repaired = Claim(
         excess_over_4: "the probability that θ(S) is worse than θ* by more than 4δ, in the sense of (230)",
     },
     facts=_TO_A_CENTRE,
-    where={**learning.START, excess_over_4: Probability(_excess > 4 * delta)},
-    setting={**_COVER, **_MINIMISERS},
+    where={**learning.START, excess_over_4: Probability(uniform_law.excess > 4 * delta)},
+    setting={**_COVER, **MINIMISERS},
     outline=[*_SMALL_DRIFT, excess_over_4 <= some_centre_off],
     uses=theorem_5_5_repaired.uses,
     trivial=1,

@@ -66,7 +66,8 @@ lemma_3_2_recursion = Claim(
     "ornn.lemma-3.2.recursion",
     later <= b * before + b * input_norm * earlier,
     title="The recursion in the proof of Lemma 3.2",
-    text="The proof bounds the difference of two states by the norms of the layer's B matrices alone.",
+    text="‖h_ℓ(X₁) − h_ℓ(X₂)‖ ≤ Σᵢ ‖B^(ℓ,i)‖ (‖X₁ − X₂‖ ‖h_(ℓ−1)(X₁)‖ + ‖X₂‖ ‖h_(ℓ−1)(X₁) − h_(ℓ−1)(X₂)‖). "
+    "Here both sides are divided by ‖X₁ − X₂‖.",
     source="the display after (123)",
     quantities={
         later: "the difference quotient of the state after a layer, between inputs X1 and X2",
@@ -176,7 +177,7 @@ eq_124 = Claim(
     quotient(depth) <= growth(penalty(depth), depth),
     lemma_3_2.given,
     title="The last line of the proof of Lemma 3.2, without its factor L",
-    text="The first inequality of (124), which has no factor L.",
+    text="Lip(f_θ) ≤ c₀^L exp(ℛ(θ¹) + … + ℛ(θ^L)), the first inequality of (124).",
     source="(124)",
     quantities=_QUANTITIES,
     witness=Example(

@@ -110,10 +110,10 @@ lemma_6_1 = Claim(
     "ornn.lemma-6.1",
     error <= tolerance,
     title="Polynomials approximate the inverse",
-    text="Let the compact set K avoid 0 and have a connected complement. For every δ, one polynomial is "
-    "within δ of the inverse at all real normal matrices with eigenvalues in K. That covers the orthogonally "
-    "diagonalisable ones, which over the reals are just the symmetric ones. Mergelyan's polynomial p may be "
-    "complex, so the network takes the real parts of its coefficients, a step that the printed proof omits.",
+    text="‖p(X) − X⁻¹‖ ≤ δ on all of U, for any δ and a polynomial p that depends on δ. Here U holds all "
+    "real normal matrices with eigenvalues in K. That covers the orthogonally diagonalisable ones, which "
+    "over the reals are just the symmetric ones. Mergelyan's polynomial p may be complex, so the network "
+    "takes the real parts of its coefficients, a step that the printed proof omits.",
     source="Lemma 6.1",
     quantities={
         error: "the distance from X⁻¹ of the polynomial with real coefficients",

@@ -21,15 +21,19 @@ from theory.papers.ornn.constants import (
     L_r0_repaired,
     L_r0_sharp,
     L_r0_unknown,
+    Q_repaired,
     alpha,
+    cover_slope_repaired,
     eps0,
     noise_gain,
+    radius,
     sigma,
 )
 from theory.papers.ornn.hints import hint
-from theory.papers.ornn.learning import error, expected_loss, loss_range
+from theory.papers.ornn.learning import error, expected_loss, loss_range, noisy_optimum
 from theory.papers.ornn.network import truncate
 from theory.papers.ornn.setting import (
+    QUANTITIES,
     REFERENCE_IN_THETA,
     REFERENCE_QUANTITIES,
     REFERENCE_SIZE,
@@ -41,9 +45,6 @@ from theory.papers.ornn.witnesses.one_neuron import OneNeuron
 
 clean_optimum = sympy.Symbol(r"\mathcal{L}_r(\theta_0^*,\tau_0)", nonnegative=True)
 clean_optimum_under_noise = sympy.Symbol(r"\mathcal{L}_r(\theta_0^*,\tau)", nonnegative=True)
-noisy_optimum = sympy.Symbol(r"\mathcal{L}_r(\theta^*,\tau)", nonnegative=True)
-
-
 slope = sympy.Symbol(r"\Lambda", nonnegative=True)
 
 
@@ -144,8 +145,8 @@ eq_134 = Claim(
     Abs(Max(-m, Min(output, m)) - target) <= Abs(output - target),
     given={"the target is within the truncation level": Abs(target) <= m},
     title="Truncation never adds error",
-    text="Clipping a coordinate x of the output to [-m, m] moves it no further from a target y in that "
-    "range.",
+    text="‖f(X) − T_m(f_θ₀(X))‖ ≤ ε₀ follows from (133), since clipping a coordinate x of the output to "
+    "[−m, m] moves it no further from a target y in that range.",
     source="(134)",
     expect="proved",
 )
@@ -187,8 +188,9 @@ eq_134_reference = Claim(
         reading="The sentence after (134), with the networks that the proof of Theorem 2.1 builds. That "
         "another network could serve is neither shown nor refuted.",
         repair="ornn.lemma-4.1.repaired",
-        conclusion="Sections 4 and 5 stand with θ₀ as a hypothesis. Nothing in the available text shows a "
-        "class of targets for which θ₀ exists with a small ε₀ and a known R₀.",
+        conclusion="Sections 4 and 5 stand with θ₀ as a hypothesis, and the paper notes that they also have "
+        "a form without it. Parts (ii) of Theorems 5.5 and 5.6 need a θ₀ with a small ε₀ and a known R₀. "
+        "The paper promises one for the wave equation, but the available text ends before it is built.",
         major=True,
     ),
 )
@@ -197,10 +199,32 @@ eq_141 = Claim(
     "ornn.eq-141",
     B0_repaired <= L_r0_unknown,
     title="The zero network loses at most 4nm²",
-    text="The largest loss (1 + √n)²m² of a truncated network is at most 4nm², with equality at n = 1.",
+    text="(√n + 1)²‖f‖² ≤ 4n‖f‖², with equality at n = 1. The left side is the largest loss of a truncated "
+    "network, and m stands for the sup norm ‖f‖.",
     source="(141), (157)",
     rests_on=["ornn.eq-102"],
     expect="proved",
+)
+
+loss_change, separation = sympy.symbols(r"\Delta_{\mathcal{L}_r} d", nonnegative=True)
+
+remark_11 = Claim(
+    "ornn.remark-11",
+    loss_change <= (Q_repaired * cover_slope_repaired.subs(radius, R) + alpha / 2) * separation,
+    given=SETTING,
+    title="The regularised loss is continuous, so minimisers exist",
+    text="The problem (135) has a minimiser, since ℒr(θ, τ₀) is continuous in θ and the set of parameters is "
+    "compact. What is checked is the continuity, with a Lipschitz constant. The compact set is Θ of (106), a "
+    "product of closed balls. The remark names the constraint ℛ(θ) ≤ R₀, which (135) does not have or need.",
+    source="Remark 11",
+    quantities={
+        **QUANTITIES,
+        loss_change: "the difference between the regularised expected losses of two networks in Θ",
+        separation: "the summed norms of the differences between their vectors",
+        R: "the larger of their regularisers",
+    },
+    rests_on=["ornn.lemma-5.3.accuracy"],
+    expect="tested",
 )
 
 lemma_4_1 = Claim(
@@ -229,8 +253,8 @@ lemma_4_1_repaired = Claim(
     clean_optimum <= K0_repaired,
     given=IN_THETA,
     title="The optimum without noise, for θ₀ in Θ",
-    text="With θ₀ in Θ the optimum is at most min((1 + √n)²m², ε₀² + αR₀), which (141) puts below the "
-    "printed 𝒦₀.",
+    text="With θ₀ in Θ, ℒr(θ₀*, τ₀) ≤ min((1 + √n)²m², ε₀² + αR₀), where m is the sup norm of f. By (141), "
+    "that is at most the printed 𝒦₀.",
     source="Lemma 4.1",
     quantities={**RIVALS, **CLEAN},
     setting=_CLEAN_OPTIMUM,
@@ -269,8 +293,8 @@ lemma_4_2 = Claim(
     clean_optimum_under_noise <= L_r0,
     given=IN_THETA,
     title="The noise-free optimum under noise",
-    text="A minimiser θ₀* of the noise-free problem has regularised loss at most ℒr,0 of (142) on noisy "
-    "data. The hypothesis that Lemma 4.1 lacks is granted here.",
+    text="ℒr(θ₀*, τ) ≤ ℒr,0, (147), where θ₀* minimises the noise-free problem and τ is the noisy "
+    "distribution. The hypothesis that Lemma 4.1 lacks is granted here.",
     source="Lemma 4.2",
     quantities={**REFERENCE_QUANTITIES, **REFERENCE_SIZE, **MOVED},
     witness=Example(
@@ -299,8 +323,8 @@ lemma_4_2_repaired = Claim(
     clean_optimum_under_noise <= L_r0_repaired,
     given=IN_THETA,
     title="The noise-free optimum under noise, with 2(1 + √n)²m²",
-    text="With θ₀ in Θ, Lemma 4.2 holds with the first branch of (142) replaced by 2(1 + √n)²m². The second "
-    "branch is as printed.",
+    text="With θ₀ in Θ, ℒr(θ₀*, τ) ≤ ℒr,0 holds if 2(1 + √n)²m² replaces the first term 4nm² of (142). The "
+    "second term is as printed.",
     source="Lemma 4.2",
     quantities={**RIVALS, **MOVED},
     where=learning.START,
@@ -333,7 +357,7 @@ lemma_4_3 = Claim(
     noisy_optimum <= L_r0,
     given=SETTING,
     title="The optimum under noise is at most ℒr,0",
-    text="The least regularised loss over Θ on noisy data is at most ℒr,0. The bounds (161) on the "
+    text="ℒr(θ*, τ) ≤ ℒr,0, (160), where θ* minimises the left side over Θ. The bounds (161) on the "
     "regulariser and (162) on the intrinsic error follow, as both terms are nonnegative.",
     source="Lemma 4.3",
     quantities={**REFERENCE_QUANTITIES, **NOISY},
@@ -359,8 +383,8 @@ lemma_4_3_repaired = Claim(
     noisy_optimum <= L_r0,
     given=IN_THETA,
     title="The optimum under noise, for θ₀ in Θ",
-    text="With θ₀ in Θ the printed bound holds. The proof compares θ* with 0 and with θ₀ directly, and does "
-    "not need Lemma 4.2.",
+    text="With θ₀ in Θ, ℒr(θ*, τ) ≤ ℒr,0 holds as printed. The proof compares θ* with 0 and with θ₀ "
+    "directly, and does not need Lemma 4.2.",
     source="Lemma 4.3",
     quantities={**RIVALS, **NOISY},
     where=learning.START,
@@ -420,7 +444,7 @@ eq_160 = Claim(
     "ornn.eq-160",
     sympy.Eq(alpha * R, 0),
     title="The regularised loss of θ* equals its plain loss",
-    text="The equality in (160) says that the penalty αR of the minimiser θ* vanishes.",
+    text="ℒr(θ*, τ) = E‖f̄_θ*(X + ℰ) − f(X)‖², so the penalty αℛ(θ*) would have to vanish.",
     source="(160)",
     quantities={R: "the regulariser of a minimiser θ*"},
     witness=Example(

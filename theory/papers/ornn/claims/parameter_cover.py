@@ -86,8 +86,8 @@ eq_197 = Claim(
     in_full(M0, known=False) >= 1,
     given=RANGES,
     title="The sparse set is a union of M₀ pieces",
-    text="The set Θ(N₀, ℛ₀) holds the zero network, so it cannot be a union of fewer than one piece. M₀ "
-    "is the binomial coefficient of #P₁ = 8nL over N₁.",
+    text="Θ(N₀, ℛ₀) is a union of M₀ pieces Vᵢ, where M₀ is the binomial coefficient of #P₁ = 8nL over N₁. "
+    "The set holds the zero network, so M₀ has to be at least 1.",
     source="(197)-(198)",
     witness={n: 1, L: 1, m: 1, c0: 2, alpha: Rational(1, 2)},
     expect="refuted",
@@ -106,8 +106,8 @@ lemma_5_3 = Claim(
     centres <= in_full(3 ** (N0 * n) * M0 * (radius / mesh) ** (N0 * n)),
     given={**SETTING, **REFERENCE_IN_THETA, "ρ is below ℛ₀": mesh < script_R0},
     title="A small set of networks covers the sparse ones",
-    text="Some set of at most 3^(N₀n) M₀ (ℛ₀/ρ)^(N₀n) networks has, for every θ in Θ(N₀, ℛ₀), a member whose "
-    "output is within 2L c0^L ρ (ℛ₀ + 2L) exp(2ℛ₀) of that of θ on the unit ball.",
+    text="Some set Θρ with #Θρ ≤ 3^(N₀n) M₀ (ℛ₀/ρ)^(N₀n), (199), has for every θ in Θ(N₀, ℛ₀) a member θ̂ "
+    "with ‖f̄_θ(X) − f̄_θ̂(X)‖ ≤ 2L c₀^L ρ (ℛ₀ + 2L) exp(2ℛ₀) for all ‖X‖ ≤ 1, (200).",
     source="Lemma 5.3",
     quantities={
         **REFERENCE_QUANTITIES,
@@ -129,8 +129,7 @@ lemma_5_3 = Claim(
         "radius ℛ₀, the cap on the regulariser. But the regulariser leaves out the 2L biases, which range "
         "over unit balls however small ℛ₀ is, and the other norms sum to 2ℛ₀. So the count is too small "
         "where ℛ₀ is small. For ℛ₀ ≥ 1/(L c₀) it holds, by another proof.",
-        reading="As printed, with R as in (92) and Θ as in (106). It also fails, more cheaply, when M₀ = 0. "
-        "The union is called disjoint, although every piece holds θ = 0. Nothing uses that.",
+        reading="As printed, with R as in (92) and Θ as in (106). It also fails where M₀ = 0.",
         repair="ornn.lemma-5.3.repaired",
         conclusion="Survives with 1 + 4(ℛ₀ + L)/ρ for 3ℛ₀/ρ, and as printed for ℛ₀ ≥ 1/(L c₀). The proof of "
         "Theorem 5.5 (i) assumes ℒr,0 ≥ 1, and so has ℛ₀ ≥ 1.",
@@ -313,7 +312,7 @@ eq_198 = Claim(
     (4 * n * L) ** N1_bound >= M0,
     given=RANGES,
     title="There are at most (4nL)^N₁ pieces",
-    text="The number M₀ of pieces is at most 4nL to the power of the sparsity bound (185).",
+    text="M₀ ≤ (4nL)^N, where N is the sparsity bound (185) and M₀ the binomial coefficient of #P₁ over N₁.",
     source="(198)",
     witness={n: 1, L: 1, c0: 2, alpha: Rational(1, 50), radius: Rational(1, 10)},
     rests_on=["ornn.eq-35"],
@@ -332,7 +331,8 @@ remark_13 = Claim(
     lipschitz <= independent * growth(R, independent),
     given={"c0 is at least 1": c0 >= 1, **ARCHITECTURE},
     title="With shared layers, only the independent ones count in Lipschitz bounds",
-    text="If a network has L₁ independent layers, the bound (121) holds with L₁ for the depth.",
+    text="Lip(f_θ) ≤ L₁c₀^L₁ exp(ℛ(θ)): the bound (121), with the number L₁ of independent layers for the "
+    "depth.",
     source="Remark 13",
     quantities={**SHARED, independent: "the number of independent layers", R: "the regulariser"},
     witness=Example(

@@ -37,8 +37,8 @@ eq_96 = Claim(
     "ornn.eq-96",
     Eq(factor_lengths, 2 * root_sum),
     title="R of SVD factors is a sum of roots of singular values",
-    text="Factor the learned matrices as in (94), each singular vector times the root of its singular "
-    "value. The norms of the factors then add up to twice the sum of the roots of the singular values.",
+    text="Σₚ (‖θ_(2p−1)‖ + ‖θ_(2p)‖) = 2 Σₚ √σₚ, for the factors θ_(2p−1) = √σₚ uₚ and θ_(2p) = √σₚ vₚ that "
+    "(94) takes from a singular value decomposition.",
     source="(96)",
     quantities={
         factor_lengths: "the summed norms of the factor vectors (94)",
@@ -127,8 +127,8 @@ eq_100 = Claim(
     "ornn.eq-100",
     Eq(truncated(x), Max(-m, Min(x, m))),
     title="Two rectifier layers clip to [-m, m]",
-    text="In each coordinate, T_m is the same as cutting the value off below at -m and above at m. This also "
-    "gives (103).",
+    text="T_m(x) = −m + φ₀(m + y) with y = m − φ₀(m − x) equals max(−m, min(x, m)) in each coordinate. This "
+    "also gives (103).",
     source="(100), (103)",
     expect="proved",
 )
@@ -137,7 +137,8 @@ remark_9 = Claim(
     "ornn.remark-9",
     Abs(truncated(x) - truncated(y)) <= Abs(x - y),
     title="Truncation raises no Lipschitz constant",
-    text="T_m is 1-Lipschitz in each coordinate, and so in the Euclidean norm.",
+    text="Lip(T_m ∘ f_θ) ≤ Lip(f_θ), in X and in θ, since T_m is 1-Lipschitz in each coordinate, and so in "
+    "the Euclidean norm.",
     source="Remark 9",
     rests_on=["ornn.eq-100"],
     expect="proved",
@@ -249,7 +250,8 @@ eq_117 = Claim(
     c0 + biases + learned <= c0 + layer_penalty,
     {**CONDITION_33, **IN_THETA},
     title="R pays for the biases too",
-    text="The norms of a layer's biases and learned matrices add up to at most its share of R.",
+    text="c₀ + ‖θ^(ℓ,0)‖ + ‖θ^(ℓ,1)‖ + Σᵢ (‖A^(ℓ,i,(1))‖ + ‖B^(ℓ,i,(1))‖) ≤ c₀ + ℛ(θ^ℓ), where θ^(ℓ,0) and "
+    "θ^(ℓ,1) are the biases.",
     source="(117)",
     quantities={**LAYER, **LARGEST},
     witness=Example(

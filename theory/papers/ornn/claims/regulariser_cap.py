@@ -17,8 +17,8 @@ eq_179 = Claim(
     B0_repaired + alpha * script_R0 <= B0,
     given=RANGES,
     title="The regularised loss is at most 9nm²",
-    text="Under the cap ℛ₀, the largest loss (1 + √n)²m² of a truncated network plus its penalty is at most "
-    "ℬ₀ = 9nm². The constant 8 would do.",
+    text="ℒr(θ, M, y) ≤ (1 + √n)²m² + αℛ₀ ≤ ℬ₀ = 9nm² under the cap ℛ(θ) ≤ ℛ₀, where m is the sup norm of "
+    "f. The constant 8 would do.",
     source="(179)-(180)",
     rests_on=["ornn.eq-102"],
     expect="proved",
@@ -29,8 +29,8 @@ lemma_5_1 = Claim(
     script_R0 <= 4 * R0,
     given={**RANGES, "R₀ is positive": R0 > 0, "(181)": alpha >= least_alpha},
     title="A large α caps the regulariser at 4R₀",
-    text="If α meets (181), the cap ℛ₀ of (145) is at most four times the regulariser R₀ of the reference "
-    "network.",
+    text="If α ≥ (ε₀² + L²c₀^(2L) exp(4R₀) nσ²)/R₀, (181), then ℛ₀ ≤ 4R₀, (182). Here ℛ₀ = ℒr,0/α is the "
+    "cap (145), and R₀ the regulariser of the reference network.",
     source="Lemma 5.1",
     expect="refuted",
     finding=Finding(

@@ -74,8 +74,7 @@ eq_190 = Claim(
     "ornn.eq-190",
     sympy.Eq(shrink_rate, -1),
     title="Shrinking a vector lowers R at rate 1",
-    text="The derivative of the regulariser along the unit vector that shrinks one nonzero weight vector "
-    "is -1.",
+    text="∂ᵥℛ(θ) = −1, for the unit direction v that shrinks one nonzero factor vector θₚ.",
     source="(190)",
     quantities={shrink_rate: "that derivative"},
     witness=Example("One layer with A0 = t·1, differentiated in t.", _shrink_one_vector),
@@ -106,7 +105,8 @@ eq_192 = Claim(
     "ornn.eq-192",
     summed_norms <= radius * exp(radius),
     title="The norms of the weight vectors sum to at most ℛ₀ exp(ℛ₀)",
-    text="The second line of (192) follows from the first by this bound on the vectors of θ(S).",
+    text="Σₚ ‖θₚ‖ ≤ ℛ₀ exp(ℛ₀), over the factor vectors of θ(S). The second line of (192) follows from the "
+    "first by this bound.",
     source="(192)",
     quantities={**NORMS, radius: "the cap (145)"},
     witness=Example(
@@ -210,10 +210,9 @@ theorem_5_2_repaired = Claim(
     nonzero <= 8 * sqrt(empirical_loss) * R * sharp_growth(R) / (c0 * alpha),
     given=SETTING,
     title="Sparsity at any local minimiser",
-    text="At any local minimiser, for any training set, the count of nonzero weight vectors is at most 8 "
-    "√ℒem R c0^(L-1) (1 + 1/c0)^R / α, in the network's own training loss ℒem and regulariser R. "
-    "Shrinking a vector is feasible under every constraint, so the loss must rise at least as fast as the "
-    "penalty falls.",
+    text="𝒩₁(θ) ≤ 8 √ℒem ℛ(θ) c₀^(L−1) (1 + 1/c₀)^ℛ(θ) / α at any local minimiser θ, for any training set, "
+    "where ℒem is the network's own training loss. Shrinking a vector is feasible under every constraint, "
+    "so the loss must rise at least as fast as the penalty falls.",
     source="Theorem 5.2",
     quantities={**ARCHITECTURE_QUANTITIES, **COUNT, **NORMS, **SLOPES, R: "its regulariser"},
     where=learning.START,

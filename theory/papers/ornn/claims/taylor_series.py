@@ -35,7 +35,7 @@ eq_38 = Claim(
     "ornn.eq-38",
     Eq(integral, value),
     title="Cauchy's formula for q(X)",
-    text="q(X) is the integral of q(z)(X − z)⁻¹/(2πi) anticlockwise around a circle of radius above ‖X‖.",
+    text="q(X) = (1/2πi) ∮ q(z)(X − z)⁻¹ dz, anticlockwise around a circle of radius above ‖X‖.",
     source="(38)",
     quantities={integral: "an entry of the contour integral", value: "the same entry of q(X)"},
     witness=Example("n = 1, X = 0 and q = 1. The integral is −1.", _printed_cauchy_integral),
@@ -52,7 +52,7 @@ eq_38 = Claim(
 eq_38_repaired = eq_38.replace(
     id="ornn.eq-38.repaired",
     title="Cauchy's formula with (z − X)⁻¹",
-    text="q(X) is the integral of q(z)(z − X)⁻¹/(2πi) anticlockwise around a circle of radius above ‖X‖.",
+    text="q(X) = (1/2πi) ∮ q(z)(z − X)⁻¹ dz, anticlockwise around a circle of radius above ‖X‖.",
     witness=None,
     finding=None,
     expect="tested",
@@ -78,8 +78,8 @@ eq_45 = Claim(
     coefficient <= (1 + r) ** -(j + 1),
     SETTING,
     title="The size of the Taylor coefficients",
-    text="If q is holomorphic and bounded by 1 on a disc of radius above 1 + r, its j-th Taylor coefficient "
-    "is at most (1 + r)^−(j+1).",
+    text="|aⱼ| ≤ (1 + r)^−(j+1) for the Taylor coefficients aⱼ of q, if q is holomorphic and bounded by 1 "
+    "on a disc of radius above 1 + r.",
     source="(45)",
     quantities={coefficient: "the modulus of the j-th Taylor coefficient of q at 0", **SUP},
     witness=Example("q(z) = z/2 on the disc of radius 2, with r = 9/10 and j = 1.", _half_identity),
@@ -97,8 +97,8 @@ eq_45_repaired = eq_45.replace(
     id="ornn.eq-45.repaired",
     statement=coefficient <= (1 + r) ** -j,
     title="Cauchy's estimate of the Taylor coefficients",
-    text="If q is holomorphic and bounded by 1 on a disc of radius above 1 + r, its j-th Taylor coefficient "
-    "is at most (1 + r)^−j.",
+    text="|aⱼ| ≤ (1 + r)^−j for the Taylor coefficients aⱼ of q, if q is holomorphic and bounded by 1 on a "
+    "disc of radius above 1 + r.",
     quantities={**eq_45.quantities, integrand: "the largest modulus of q(z)/z^(j+1) on the circle"},
     facts={
         "the integral (44) is at most its integrand times the length of the circle": (
@@ -128,7 +128,7 @@ eq_47 = Claim(
     error <= remainder_bound / (1 + r),
     SETTING,
     title="The Taylor remainder on the unit disc",
-    text="On the unit disc, q differs from its Taylor polynomial P of degree ℓ by at most (1 + r)^−(ℓ+1)/r.",
+    text="|q(z) − P(z)| ≤ (1 + r)^−(ℓ+1)/r for |z| ≤ 1, where P is the Taylor polynomial of degree ℓ.",
     source="(47)",
     quantities={error: "|q(z) − P(z)| at a point of the unit disc", **SUP},
     witness=Example(
@@ -161,7 +161,7 @@ eq_47_repaired = eq_47.replace(
     id="ornn.eq-47.repaired",
     statement=error <= remainder_bound,
     title="The Taylor remainder, one power larger",
-    text="On the unit disc, q differs from its Taylor polynomial of degree ℓ by at most (1 + r)^−ℓ/r.",
+    text="|q(z) − P(z)| ≤ (1 + r)^−ℓ/r for |z| ≤ 1, where P is the Taylor polynomial of degree ℓ.",
     quantities={**eq_47.quantities, **TAIL},
     facts={"the triangle inequality, with |z| ≤ 1": error <= tail, **GEOMETRIC_TAIL},
     uses=[eq_45_repaired],
@@ -204,7 +204,7 @@ eq_49 = Claim(
     remainder_bound <= tolerance,
     {"range of r": r < 1, "small tolerance": tolerance < r, "choice of ℓ": Eq(degree, chosen_degree)},
     title="The choice of degree",
-    text="The degree (49) brings the remainder (48) below ε₀.",
+    text="For ε₀ < r, the degree ℓ = 1 + ⌊log(1/(rε₀))/log(1 + r)⌋ gives (1 + r)^−ℓ/r ≤ ε₀ in (48).",
     source="(49)",
     expect="proved",
 )
@@ -220,7 +220,8 @@ eq_50 = Claim(
     "ornn.eq-50",
     Eq(difference, 0),
     title="vᵀP(X) against P(X)v",
-    text="The row vᵀP(X), which (40) needs, has the entries of the column P(X)v, which the network computes.",
+    text="vᵀP(X) = P(X)v. The left side is the row that (40) needs, and the right side the column that the "
+    "network computes.",
     source="(50)",
     quantities={difference: "the distance between the entries of vᵀP(X) and the network's output"},
     witness=Example("P(z) = z/2, v = e₁, and X has a single 1 in position (1, 2).", _row_against_column),
@@ -262,7 +263,8 @@ eq_50_recursion = Claim(
     "ornn.eq-50.recursion",
     Eq(difference, 0),
     title="The level-2 network for P(X)v",
-    text="In the recursion that alternates powers of X with partial sums, state 2ℓ + 3 is P(X)v.",
+    text="P(X)v = h_(2ℓ+3), where h₀ = 0, h₁ = v, h_(2j) = a_(j−1)h_(2j−1) + h_(2j−2) and h_(2j+1) = "
+    "Xh_(2j−1).",
     source="after (50)",
     quantities={difference: "the distance between P(X)v and the network's output"},
     witness=Example("P(z) = z/2 and X = v = 1. State 5 is 1, while P(X)v = 1/2.", _last_state_of_recursion),

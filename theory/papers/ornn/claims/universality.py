@@ -25,8 +25,8 @@ eq_65 = Claim(
     "ornn.eq-65",
     Eq(difference, 0),
     title="Output weights moved inside the ReLU",
-    text="The network with one hidden layer (64) equals the running sum (65), whose output weights stand "
-    "inside the activation.",
+    text="𝒢(X) = S_M, where S₀ = 0 and S_m = φ(B^(m)c^(m) + Σₖ B^(m)A^(km)Xvₖ) + S_(m−1). 𝒢 is the network "
+    "(64) with one hidden layer, whose output weights B^(m) stand outside φ.",
     source="(65)",
     quantities={difference: "the distance between (64) and the network that should reproduce it"},
     witness=Example(
@@ -92,10 +92,10 @@ theorem_2_3 = Claim(
     "ornn.theorem-2.3",
     (error <= accuracy) & (level <= 2 * n + 1) & (width <= n),
     title="Universal approximation",
-    text="Networks of width n and level 2n + 1 approximate every continuous function on a compact set of "
-    "matrices. The test fits one hidden layer to several functions, converts it, and measures the ORNN on "
-    "fresh inputs. A lower level counts, since a network may ignore old states. A few functions cannot show "
-    "density: that follows from the cited approximation theorems and the repaired (65).",
+    text="ℱ^(n,K) is dense in C(𝒵; ℝⁿ) for K = 2n + 1 and any compact set 𝒵 of matrices. The test fits one "
+    "hidden layer to several functions, converts it, and measures the ORNN on fresh inputs. A lower level "
+    "counts, since a network may ignore old states. A few functions cannot show density: that follows from "
+    "the cited approximation theorems and the repaired (65).",
     source="Theorem 2.3",
     quantities={
         error: "the largest distance between the function and the network over the sampled inputs",
@@ -157,10 +157,10 @@ remark_7_repaired = Claim(
     title="Density in mean square",
     text="The networks (64) are dense among the continuous functions, and hence in L² of any finite measure "
     "on the unit ball. The test approximates functions with jumps. Its networks hold their weights in fixed "
-    "matrices of any size, so it does not check the remark's bounded and learned weights.",
+    "matrices of any size. ornn.remark-7.bounded turns those into bounded and learned ones.",
     source="Remark 7",
     quantities={distance: "the root mean square distance between the function and the network"},
-    rests_on=[theorem_2_3.id, "ornn.remark-7.subspace.repaired"],
+    rests_on=[theorem_2_3.id, "ornn.remark-7.subspace.repaired", "ornn.remark-7.bounded"],
     expect="tested",
 )
 
@@ -176,6 +176,26 @@ remark_7_scaling = Claim(
     "network (64) into the bounded parameter set of (107).",
     source="Remark 7, before (71)",
     expect="proved",
+)
+
+largest = sympy.Symbol(r"\theta_{\max}", nonnegative=True)
+
+remark_7_bounded = Claim(
+    "ornn.remark-7.bounded",
+    Eq(difference, 0) & (largest <= 1) & (level <= 2 * n + 1),
+    title="Every network (64) has weights in the bounded set",
+    text="A network (64) is also a general network of width n and level at most 2n + 1 that has no fixed "
+    "matrices, and parameters in the set (107) of vectors with ‖θₚ‖ ≤ 1. Scale its coefficients by λ, and "
+    "add up 1/λ² copies. The output weights stay outside the ReLU, as in the repaired (65). Proposition 4.4 "
+    "needs density in this form.",
+    source="Remark 7, (71)",
+    quantities={
+        difference: "the distance between (64) and the network",
+        largest: "the largest norm of one of its factor vectors or biases",
+        level: "its level",
+    },
+    rests_on=[remark_7_scaling.id, eq_65_repaired.id],
+    expect="tested",
 )
 
 

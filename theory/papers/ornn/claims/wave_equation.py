@@ -87,7 +87,7 @@ eq_289 = Claim(
     "ornn.eq-289",
     Eq(interior, boundary),
     title="Products of waves from boundary data",
-    text="The product of two waves at time T equals ∫ (Kf) h dt, for waves that solve (281) and K of (291).",
+    text="⟨u^f(T), u^h(T)⟩ = ∫ (Kf)(t)h(t) dt over [0, 2T], for waves that solve (281) and K of (291).",
     source="(281), (289), (291)",
     quantities={interior: "the product (288) of the waves at time T", boundary: "∫ (Kf) h dt"},
     witness=Example(f"{_UNIFORM}, paired with itself.", _energy),
@@ -108,7 +108,7 @@ eq_290 = Claim(
     "ornn.eq-290",
     Eq(interior, boundary),
     title="The mean of a wave from its source",
-    text="The product of a wave at time T with the constant 1 equals ∫ f(t)(T − t) dt over [0, T].",
+    text="⟨u^f(T), 1⟩ = ∫ f(t)Φ_T(t) dt, where Φ_T(t) = T − t on [0, T] and 0 later.",
     source="(281), (290), (294)",
     quantities={interior: "the product (288) of the wave with 1", boundary: "∫ f Φ_T dt"},
     witness=Example(f"{_UNIFORM}.", _mass),
@@ -146,7 +146,8 @@ section_7_2_window = Claim(
     expect="refuted",
     finding=Finding(
         Fault.QUESTION,
-        "P_s keeps the first s units of time. Waves sent then have travelled as far as T, well past M(s).",
+        "Is the window P_s reversed in time further on? As defined, it keeps the first s units of time. "
+        "Waves sent then have travelled as far as T, well past M(s).",
         reading="P_s acts on the source of (295) with no time reversal. The text examined ends just after "
         "P_s is defined, so this use of it is inferred.",
         repair="ornn.section-7.2.window.repaired",
@@ -174,7 +175,8 @@ eq_283_norm = Claim(
     expect="refuted",
     finding=Finding(
         Fault.QUESTION,
-        "With c(0) = 1, X_c is ±I plus a Volterra operator, so its norm is at least 1 for every medium.",
+        "Are the wave data scaled before they enter the network? Section 4 needs a norm of at most 1/2. With "
+        "c(0) = 1, X_c is ±I plus a Volterra operator, so its norm is at least 1 for every medium.",
         reading="X_c is fed to the network unscaled, in an orthonormal basis. The text examined ends inside "
         "section 7.2, and may rescale later.",
         repair="ornn.eq-283.norm.repaired",

@@ -140,3 +140,18 @@ lemma_3_1_sharp = eq_119.replace(
     uses=[GROWS_SHARPLY.lemma],
     rests_on=["ornn.eq-118.sharp", "ornn.eq-115"],
 )
+
+lemma_3_1_general = Claim(
+    "ornn.lemma-3.1.general",
+    lemma_3_1.statement,
+    lemma_3_1.given,
+    title="Lemma 3.1 for general networks",
+    text="The text before Lemma 3.1 extends it to the networks (14)-(15) of any level K, and gives no "
+    "constants. Here (108) and (109) are kept, and the sums in (33) and in ℛ(θ) of (92) also run over the "
+    "lags k = 1, …, K. The largest state so far then grows as a basic network's state does. The checker's "
+    "layers read one earlier state, so this is tested and not proved.",
+    source="before Lemma 3.1",
+    quantities=lemma_3_1.quantities,
+    rests_on=[lemma_3_1.id],
+    expect="tested",
+)

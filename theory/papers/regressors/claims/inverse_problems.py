@@ -128,8 +128,9 @@ lemma_2 = Claim(
         "max(δ, Lδ + 2η)/2.",
         reading="D = X × Y, as the lemma states, with Y the set of all measurements.",
         repair="regressors.lemma-2.repaired",
-        conclusion="Survives: the data lie on the pairs (x, F(x) + n), and Theorem 3 needs no others. For "
-        "Lδ + 2η < δ, the proof then gives that theorem with the first term δ + ∏‖Jᵢ‖(Lδ + 2η).",
+        conclusion="Theorem 3 survives as printed for Lδ + 2η ≥ δ, and so for every L ≥ 1: the data lie on "
+        "the pairs (x, F(x) + n), and it needs no others. For Lδ + 2η < δ, the proof gives it with the "
+        "first term δ + ∏‖Jᵢ‖(Lδ + 2η).",
         major=True,
     ),
 )
@@ -163,7 +164,8 @@ lemma_2_repaired = Claim(
     given={"x₂ is a centre within δ/2 of x₁": dx <= delta / 2},
     title="The centres (x′, F(x′)) cover the pairs that can occur",
     text="Each pair (x₁, F(x₁) + n) is within max(δ, Lδ + 2η)/2 of the noiseless pair (x₂, F(x₂)) at a "
-    "centre x₂ of a δ/2-cover of X. So N(max(δ, Lδ + 2η)/2; {(x, F(x) + n)}, ρ) ≤ N(δ/2; X, ℓ₂).",
+    "centre x₂ of a δ/2-cover of X. So N(max(δ, Lδ + 2η)/2; {(x, F(x) + n)}, ρ) ≤ N(δ/2; X, ℓ₂). The "
+    "certificate is for the distance. regressors.lemma-2.counted tests the count that follows from it.",
     source="Lemma 2",
     quantities=_MEASUREMENTS,
     where={**_DEFINITIONS, dy: norm(_images[0] + _errors[0] - _images[1])},

@@ -68,13 +68,14 @@ table_2 = _ranking(
     expect="refuted",
     finding=Finding(
         Fault.FALSE_RESULT,
-        "Section 6.3 says that the authors' weight orthogonalisation (WO) beats the other regularisers in "
-        "super-resolution. In their own Table 2, the Parseval network has the smaller gap. Either the "
-        "sentence or an entry is wrong.",
+        "Section 6.3 says that the authors' weight orthogonalisation (WO) has the smallest generalisation "
+        "gap in super-resolution. Table 2 gives 0.00007 for WO, and 0.00004 for the Parseval network. Either "
+        "the sentence or an entry is wrong.",
         reading="The others are all the other rows of Table 2.",
         repair="regressors.table-2.repaired",
-        conclusion="WO's first place does not survive: Parseval is ahead of it in all three columns. The "
-        "lead of the orthogonalising regularisers over weight decay does.",
+        conclusion="WO's first place in the gap does not survive. The text already grants that it is "
+        "slightly behind in test loss and PSNR. The main point, that all three orthogonalising regularisers "
+        "beat weight decay, agrees with the table.",
         major=True,
     ),
 )

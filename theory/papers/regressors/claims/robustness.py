@@ -74,8 +74,9 @@ theorem_1 = Claim(
     "regressors.theorem-1",
     epsilon <= robustness,
     title="The network is (N(ψ/2), (1 + P)ψ)-robust",
-    text="With P the supremum of ∏‖Jᵢ‖ over the convex hull of Y, and the unsquared loss, the cells of a "
-    "ψ/2-cover make the network robust with ε = (1 + P)ψ. A measured ε is a lower bound on the true one.",
+    text="Ξ_S is (N(ψ/2; D, ρ), (1 + ∏‖Jᵢ‖)ψ)-robust: within a cell of a ψ/2-cover, two losses differ by at "
+    "most ε = (1 + P)ψ. P is the supremum of ∏‖Jᵢ‖ over the convex hull of Y, and the loss is the unsquared "
+    "one. A measured ε is a lower bound on the true one.",
     source="Theorem 1",
     quantities={**ROBUSTNESS, **PAIR, **SUPREMUM},
     where=_DEFINITIONS,
@@ -99,8 +100,8 @@ theorem_1_squared_loss = Claim(
     expect="refuted",
     finding=Finding(
         Fault.QUESTION,
-        "The theorems need the unsquared norm as the loss. Only (10), in the appendix, says so, and the "
-        "losses of Table 2 match its PSNR as mean squared errors.",
+        "Do the tables report the same loss as the theorems? The theorems need the unsquared norm, which "
+        "(10) in the appendix uses. The losses of Table 2 match its PSNR as mean squared errors.",
         reading="The ℓ₂-loss is the squared error. The proof itself uses the unsquared one.",
         repair="regressors.theorem-1.squared-loss.repaired",
         conclusion="Survives for the unsquared loss, and for the squared one with a factor 2M.",
