@@ -64,12 +64,11 @@ class Defects:
         faults = Counter(defect.finding.fault for defect in self.printed)
         counts = [_counted(len(self.printed), "defect")]
         if self.literal:
-            counts.append(f"{_counted(len(self.literal), 'reading')} by the letter of the text")
+            counts.append(_counted(len(self.literal), "literal reading"))
         if self.questions:
             counts.append(f"{_counted(len(self.questions), 'question')} for the authors")
-        sentences = [
-            f"Counted by cause, the {self.entries} refuted with a finding come to {', '.join(counts)}."
-        ]
+        listed = " and ".join(filter(None, [", ".join(counts[:-1]), counts[-1]]))
+        sentences = [f"Counted by cause, the findings on {self.entries} refuted claims come to {listed}."]
         if faults:
             classes = ", ".join(f"{fault} ({faults[fault]})" for fault in Fault if faults[fault])
             sentences.append(f"The defects by class: {classes}.")

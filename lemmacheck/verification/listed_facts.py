@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from numerics.probing.outcome import Outcome
 from theory.claim import Claim
 from theory.language.formulas import Formula
+from theory.library import Theorem
+from theory.verdict import Verdict
 
 _SAME_OBJECT = " speaks of the same object"  # the kernel assumes this of a lemma with quantities
 
@@ -22,8 +24,11 @@ class Fact:
 
 @dataclass(frozen=True)
 class Trusted:
+    """The `lemmas` were proved. A theorem of the library is not among them, since it is only cited."""
+
     listed: list[Fact]
     cited: list[str]
+    lemmas: list[Claim]
 
 
 def taken_by(outcome: Outcome, outcomes: Mapping[str, Outcome]) -> Trusted:
@@ -35,7 +40,9 @@ def taken_by(outcome: Outcome, outcomes: Mapping[str, Outcome]) -> Trusted:
     ]
     others = [name for name in names if name not in formulas]
     listed += [Fact(name, None) for name in others if name.endswith(_SAME_OBJECT)]
-    return Trusted(listed, [name for name in others if not name.endswith(_SAME_OBJECT)])
+    cited = [name for name in others if not name.endswith(_SAME_OBJECT)]
+    used = dict.fromkeys(use.claim for use in outcome.claim.uses if outcome.verdict == Verdict.PROVED)
+    return Trusted(listed, cited, [lemma for lemma in used if not isinstance(lemma, Theorem)])
 
 
 def _facts_under(claim: Claim) -> Iterator[tuple[str, Formula]]:

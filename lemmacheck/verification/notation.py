@@ -24,18 +24,26 @@ class Notation:
         """Each side is rewritten alone, so that sympy never gets to decide the relation."""
         if not isinstance(formula, sympy.Rel | sympy.And | sympy.Or):
             return formula
-        parts = [
-            self._term(part, 0) if formula.is_Relational else self._formula(part) for part in formula.args
-        ]
+        parts = [self._term(part) if formula.is_Relational else self._formula(part) for part in formula.args]
         return formula if parts == list(formula.args) else formula.func(*parts, evaluate=False)
 
-    def _term(self, term: sympy.Expr, first: int) -> sympy.Expr:
-        """`term` in the names from the place `first` on."""
-        for place, (name, definition) in enumerate(self._named[first:], start=first):
+    def _term(self, term: sympy.Expr) -> sympy.Expr:
+        """`term` with each name that makes it shorter."""
+        for place, (name, definition) in enumerate(self._named):
             if not definition.free_symbols <= term.free_symbols:
                 continue
             shorter = term.subs(definition, name)
             if shorter.has(*name.free_symbols) and sympy.count_ops(shorter) < sympy.count_ops(term):
                 term = shorter
-                self.definitions[name] = self._term(definition, place + 1)
+                self._define(place)
         return term
+
+    def _define(self, place: int) -> None:
+        """A definition keeps the paper's form: it takes a later name only for a part that it has as it is."""
+        name, definition = self._named[place]
+        for later, (other, part) in enumerate(self._named[place + 1 :], start=place + 1):
+            shorter = definition.xreplace({part: other})
+            if shorter != definition:
+                definition = shorter
+                self._define(later)
+        self.definitions[name] = definition

@@ -168,6 +168,16 @@ class Pages:
         papers = dict.fromkeys(map(ledger.paper_of, self._claims.values()))
         return [paper for paper in papers if paper]
 
+    @property
+    def whole_papers(self) -> list[Paper]:
+        """Those whose numbered results are all in this run. A run of a few claims speaks of those alone."""
+        run = {result.record for result in self.results}
+        return [paper for paper in self.papers if run.issuperset(paper.numbered)]
+
+    def place(self, claim: Claim) -> str:
+        """Such as "ORNN paper, Lemma 5.3"."""
+        return f"{self.entries[claim.id].heading.split('. ')[0]}, {claim.source or claim.id}"
+
     def verdict(self, name: str | None) -> Verdict | NoVerdict:
         return self.outcomes[name].verdict if name in self.outcomes else NoVerdict.NOT_RUN
 
@@ -186,14 +196,22 @@ class Pages:
         grave = {outcome.claim.id for defect in self.defects.grave for outcome in defect.entries}
         return [gap for gap in self.gaps(name) if not gap.closed or gap.step in grave]
 
+    def bypasses_gaps(self, outcome: Outcome) -> bool:
+        """Whether it is proved in spite of `gaps`. A listed fact could hide one, so there must be none."""
+        is_derived = outcome.verdict == Verdict.PROVED and outcome.checked.basis != Basis.ASSUMED
+        return is_derived and bool(self.gaps(outcome.claim.id))
+
     def remarks(self, outcome: Outcome) -> Markdown:
         """The few words beside a verdict in a table."""
         finding = outcome.claim.finding
+        gaps = self.grave_gaps(outcome.claim.id)
         notes = []
         if outcome.verdict == Verdict.REFUTED and finding:
             kind = "only if read literally" if defects.is_literal(outcome.claim) else finding.fault
             notes.append(f"{kind}; repair {self.verdict(finding.repair)}")
-        elif gaps := self.grave_gaps(outcome.claim.id):
+        elif gaps and self.bypasses_gaps(outcome):
+            notes.append("the printed proof has a gap")
+        elif gaps:
             notes.append("rests on a gap, repaired" if all(gap.closed for gap in gaps) else "rests on a gap")
         if outcome.uninformative:
             notes.append("no informative test")

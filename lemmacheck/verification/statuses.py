@@ -87,7 +87,9 @@ def status_of(name: str, record: Numbered, outcomes: Mapping[str, Outcome]) -> R
         is_small = all(finding and not finding.major for finding in findings)
         is_repaired = all(repair.verdict in STANDING for repair in repairs)
         status = Status.CORRECTED if is_small and is_repaired else Status.FALSE_IN_PART
-        grounds = {"as printed: ": parts, "repaired: ": repairs}
+        broken = [part for part in parts if part.verdict == Verdict.REFUTED]
+        others = [part for part in parts if part.verdict != Verdict.REFUTED]
+        grounds = {"as printed: ": broken, "repaired: ": repairs, "other parts: ": others}
     elif unproved or record.unsettled or any(part.verdict not in STANDING for part in parts):
         status = Status.PARTLY_OPEN
         variants = [outcomes[variant] for variant in named(record.variants) if variant in outcomes]

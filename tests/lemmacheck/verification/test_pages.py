@@ -5,16 +5,18 @@ import sympy
 
 import numerics
 import theory
-from lemmacheck.verification import defects, tightness
+from lemmacheck.verification import defects, listed_facts, tightness
 from lemmacheck.verification.notation import Notation
 from lemmacheck.verification.pages import Pages
-from lemmacheck.verification.targets import Entry, Origin
+from lemmacheck.verification.targets import Entry, Origin, entries_for
 from lemmacheck.verification.typesetting import PAGE_LIMIT
 from numerics.probing import Run
 from numerics.probing.evidence import Group
 from numerics.probing.outcome import Checked, Outcome
-from theory import Claim, Fault, Finding, Verdict, ledger
+from theory import Claim, Fault, Finding, Verdict, ledger, library
 from theory.latex import show
+from theory.papers.ornn import constants
+from theory.verdict import Basis
 
 x = sympy.Symbol("x")
 
@@ -79,7 +81,7 @@ def test_the_records_name_only_claims_that_exist():
         for result in paper.numbered:
             parts = (*result.parts, *result.needs_proof, *result.variants)
             assert {f"{key}.{result.name}.{part}" for part in parts} <= set(claims)
-            assert result.printed and result.place
+            assert result.printed and result.place and result.setting
 
 
 def test_a_page_keeps_the_papers_names_and_they_stand_for_the_checked_formula():
@@ -91,6 +93,40 @@ def test_a_page_keeps_the_papers_names_and_they_stand_for_the_checked_formula():
         bound = bound.xreplace(written.definitions)
     values = claim.witness.compute()
     assert float(theory.evaluate(bound, values)) == float(theory.evaluate(claim.statement.rhs, values))
+
+
+def test_a_constant_is_defined_as_the_paper_does_and_not_by_another_that_divides_it():
+    definitions = Notation(theory.paper_claims()["ornn.theorem-5.5"]).definitions
+    assert set(definitions.values()) == {constants.log_C1, constants.C2}
+
+
+def test_a_cited_theorem_is_not_listed_as_a_checked_lemma():
+    claim = theory.paper_claims()["ornn.theorem-5.5"]
+    outcome = Outcome(claim, Checked(Verdict.PROVED, ""), [], None, [])
+    used = {use.claim for use in claim.uses}
+    assert used - set(listed_facts.taken_by(outcome, {}).lemmas) == {library.uniform_law}
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_only_a_run_of_a_whole_paper_lists_what_has_no_claim(whole, tmp_path):
+    entries = entries_for(["regressors" if whole else "regressors.lemma-1"])
+    outcomes = [Outcome(entry.claim, Checked(Verdict.UNDECIDED, ""), [], None, []) for entry in entries]
+    Pages(entries, outcomes, Run()).write(tmp_path)
+    front, errata = ((tmp_path / name).read_text(encoding="utf-8") for name in ("README.md", "errata.md"))
+    assert ("The figures in Tables 1 and 2" in front, "should name δ. |" in errata) == (whole, whole)
+    assert "Remark 12" not in front
+
+
+@pytest.mark.parametrize("basis", Basis)
+def test_only_a_proof_without_listed_facts_is_said_to_avoid_a_refuted_step(basis, tmp_path):
+    step = Claim("step", x <= 0)
+    result = Claim("result", x**2 + 1 > x, rests_on=["step"])
+    checks = {step: Checked(Verdict.REFUTED, ""), result: Checked(Verdict.PROVED, "", basis=basis)}
+    entries = [Entry(claim, Origin(), "Draft", "test") for claim in checks]
+    Pages(entries, [Outcome(*check, [], None, []) for check in checks.items()], Run()).write(tmp_path)
+    page = (tmp_path / "claims" / "result.md").read_text(encoding="utf-8")
+    assert ("uses none of them" in page) == (basis != Basis.ASSUMED)
+    assert ("It rests on a gap" in page) == (basis == Basis.ASSUMED)
 
 
 def test_each_listed_fact_is_measured_or_marked(tmp_path):

@@ -58,3 +58,9 @@ def test_the_evidence_names_the_kind_of_proof():
         "evidence": "as printed: exact counterexample; repaired: machine-proved from cited theorems",
         "claims": ["lemma", "lemma.repaired"],
     }
+
+
+def test_a_part_that_stands_beside_a_refuted_one_is_named_apart():
+    found = result({"parts": ["ii"]}, plain="refuted", ii="tested", repaired="proved")
+    assert found.evidence.split("; ")[::2] == ["as printed: exact counterexample", "other parts: tested"]
+    assert found.carrier == "lemma.repaired"
