@@ -28,7 +28,7 @@ from numerics.lipschitz_bounds.upper import branches
 from numerics.lipschitz_bounds.upper.composition import GraphProof
 from numerics.lipschitz_bounds.upper.narrowing import narrowed
 from numerics.lipschitz_bounds.upper.preparing import checked_rewriting, refusal
-from numerics.lipschitz_bounds.upper.rechecking import certificate, declarations, in_its_norm
+from numerics.lipschitz_bounds.upper.rechecking import certificate, declarations, has_folds, in_its_norm
 
 # The searches' shares of the time.
 NORMS_SHARE = 1.0
@@ -84,7 +84,7 @@ def bracket(model: nn.Module, scope: Scope, options: SearchOptions) -> Bracket:
         witness=(pair[0].clone(), pair[1].clone()),
         bounds={method: in_its_norm(bound, scope) for method, bound in proof.history.items()},
         certificate=certificate(proof, scope, picture.axes if picture else (), is_rewritten=proofs[proof]),
-        guarantee=_guarantee(recorded, sample, scope),
+        guarantee=_guarantee(recorded, proof, sample, scope),
         layers=_layers(proof, values),
         seconds=options.budget.elapsed,
     )
@@ -156,7 +156,7 @@ def _layers(proof: GraphProof, values: list[Tensor]) -> list[Layer]:
     return layers
 
 
-def _guarantee(graph: Graph, replica: Replica, scope: Scope) -> str:
+def _guarantee(graph: Graph, proof: GraphProof, replica: Replica, scope: Scope) -> str:
     domain = f"within {scope.ball.radius:.17g} of the centre" if scope.ball else f"of shape {scope.shape}"
     if scope.open_axes:
         domain = f"of one shape {scope.open_shape} that the model takes, at every size from {scope.shape} on"
@@ -193,6 +193,10 @@ def _guarantee(graph: Graph, replica: Replica, scope: Scope) -> str:
     if any(node.operation == "softplus" for node in graph):
         sentences.append(
             "Softplus is the smooth function, without PyTorch's switch to the identity far from zero."
+        )
+    if has_folds(proof.graph):
+        sentences.append(
+            "A Householder activation is the exact reflection, without the rounding of its sines and cosines."
         )
     if replica.drifts:
         sentences.append(

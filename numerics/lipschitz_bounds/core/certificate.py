@@ -25,8 +25,10 @@ from numerics.lipschitz_bounds.core.signature import ONE_INPUT, OTHER, Signature
 # A certificate takes the lowest format that can say what it proves, so that no older reader misreads it.
 PLAIN_FORMAT = 1
 ANY_BIASES_FORMAT = 2
-# The graph may have been rewritten, and the scope and the regions may be of any kind.
-LATEST_FORMAT = 3
+# The graph may have been rewritten, and the scope may be of any kind, as may the regions but for the next.
+REWRITING_FORMAT = 3
+# Rewriting also finds Householder's activation, and a region may be a stack with borders of copies.
+LATEST_FORMAT = 4
 # Another machine rounds differently, and may prove a bound this much larger from the same evidence.
 AGREEMENT = 1e-6
 
@@ -59,7 +61,7 @@ def issue(
     choices: Mapping[str, Any],
     evidence: Mapping[str, Tensor],
     *,
-    needs_latest: bool = False,
+    least_format: int = PLAIN_FORMAT,
 ) -> Certificate:
     """The certificate of `upper`. `choices` join its metadata, and `evidence` its arrays."""
     metadata = {
@@ -76,8 +78,10 @@ def issue(
         metadata["least_shape"] = list(scope.shape)
     if not scope.signature.is_plain:
         metadata["signature"] = scope.signature.described()
-    if needs_latest or scope.open_axes or scope.box or not scope.signature.is_plain:
-        metadata["format"] = LATEST_FORMAT
+    if scope.open_axes or scope.box or not scope.signature.is_plain:
+        least_format = max(least_format, REWRITING_FORMAT)
+    if least_format >= REWRITING_FORMAT:
+        metadata["format"] = least_format
     tensors = dict(evidence) | scope.signature.arrays()
     if scope.box:
         tensors["box"] = torch.stack([scope.box.low, scope.box.high])
@@ -89,13 +93,13 @@ def issue(
 def check_format(certificate: Certificate) -> None:
     """Raise `InvalidCertificate` unless this release reads the format, and a bound is stated."""
     version = certificate.metadata.get("format")
-    if version not in (PLAIN_FORMAT, ANY_BIASES_FORMAT, LATEST_FORMAT):
+    if version not in (PLAIN_FORMAT, ANY_BIASES_FORMAT, REWRITING_FORMAT, LATEST_FORMAT):
         raise InvalidCertificate(
             f"the certificate has format {version!r}, and this lemmacheck reads up to {LATEST_FORMAT}; "
             "upgrade lemmacheck, or certify the model again"
         )
     any_biases = bool(certificate.metadata.get("any_biases"))
-    if version != LATEST_FORMAT and (version == ANY_BIASES_FORMAT) != any_biases:
+    if version < REWRITING_FORMAT and (version == ANY_BIASES_FORMAT) != any_biases:
         raise InvalidCertificate(
             f"the certificate is malformed: format {ANY_BIASES_FORMAT} goes with `any_biases`"
         )

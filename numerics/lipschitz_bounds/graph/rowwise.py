@@ -96,6 +96,36 @@ class Sorted(Rowwise):
         return rows.low.new_ones(1, 1)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Folded(Rowwise):
+    """Householder's activation z - 2 n relu(n . z), for unit vectors n within `error` of `normals`.
+
+    It is continuous, and orthogonal on either side of the mirror, whatever n is.
+    """
+
+    normals: Tensor
+    error: float
+
+    def _lean(self, rows: Tensor) -> Tensor:
+        return (rows * self.normals).sum(-1, keepdim=True)
+
+    def of_rows(self, rows: Tensor) -> Tensor:
+        return rows - 2 * self.normals * self._lean(rows).relu()
+
+    def derivative(self, rows: Tensor, value: Tensor, moves: Tensor) -> Tensor:
+        return moves - 2 * self.normals * self._lean(moves) * (self._lean(rows) > 0)
+
+    def span_of_rows(self, rows: Interval) -> Interval:
+        normals = Interval.of(self.normals).widened(0, self.error)
+        return rows - normals * row_sums(rows * normals).mapped(Tensor.relu) * 2
+
+    def gains_on(self, rows: Interval) -> Tensor:
+        return rows.low.new_ones(1, 1)
+
+    def in_float32(self) -> "Folded":
+        return replace(self, normals=self.normals.float())
+
+
 @dataclass(frozen=True, eq=False)
 class Softmax(Rowwise):
     """The Jacobian diag(p) - p p' lies below diag(p), and its rows sum to 2 p (1 - p) in size."""

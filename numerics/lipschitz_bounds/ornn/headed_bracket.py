@@ -11,7 +11,7 @@ from numerics.lipschitz_bounds import graph_bracket
 from numerics.lipschitz_bounds.bracket import Bracket, assembled, rounded_up
 from numerics.lipschitz_bounds.budget import SearchOptions
 from numerics.lipschitz_bounds.capture.replica import Replica
-from numerics.lipschitz_bounds.core.certificate import LATEST_FORMAT, Certificate
+from numerics.lipschitz_bounds.core.certificate import REWRITING_FORMAT, Certificate
 from numerics.lipschitz_bounds.core.outward import length, times
 from numerics.lipschitz_bounds.core.scope import Scope
 from numerics.lipschitz_bounds.lower.witness import DISAGREEMENT_FACTOR, PASS_NOISE
@@ -40,7 +40,7 @@ def bracket(model: nn.Module, scope: Scope, options: SearchOptions) -> Bracket:
     upper = times(of_core.upper, of_head.upper)
     slope, pair = _steepest_pair(Replica(model, scope.shape), scope, torch.stack(of_core.witness))
     choices = {
-        "format": LATEST_FORMAT,
+        "format": max(REWRITING_FORMAT, of_head.certificate.metadata["format"]),
         "kind": heads.KIND,
         "upper": upper,
         "head": dict(of_head.certificate.metadata),

@@ -5,6 +5,7 @@ import math
 import torch
 
 from numerics.lipschitz_bounds.capture.recording import agree
+from numerics.lipschitz_bounds.core.certificate import LATEST_FORMAT
 from numerics.lipschitz_bounds.core.exceptions import UnsupportedModel
 from numerics.lipschitz_bounds.core.scope import Scope
 from numerics.lipschitz_bounds.graph.nodes import Graph, evaluate
@@ -15,12 +16,12 @@ from numerics.lipschitz_bounds.upper.composition import GraphProof
 COMPARISONS = 2
 
 
-def checked_rewriting(graph: Graph, scope: Scope) -> Graph:
+def checked_rewriting(graph: Graph, scope: Scope, version: int = LATEST_FORMAT) -> Graph:
     """The rewritten graph; `graph` itself if there is none.
 
     Rewriting rests on the constants that are added.
     """
-    result = graph if scope.any_biases else rewritten(graph)
+    result = graph if scope.any_biases else rewritten(graph, version)
     if result is graph:
         return graph
     x = torch.randn(

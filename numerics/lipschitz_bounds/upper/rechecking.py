@@ -9,7 +9,15 @@ from torch import Tensor, nn
 from numerics.lipschitz_bounds.capture.every_size.picturing import pictured
 from numerics.lipschitz_bounds.capture.recording import capture
 from numerics.lipschitz_bounds.capture.replica import Replica
-from numerics.lipschitz_bounds.core.certificate import ANY_BIASES_FORMAT, Certificate, issue, stated_evidence
+from numerics.lipschitz_bounds.core.certificate import (
+    ANY_BIASES_FORMAT,
+    LATEST_FORMAT,
+    PLAIN_FORMAT,
+    REWRITING_FORMAT,
+    Certificate,
+    issue,
+    stated_evidence,
+)
 from numerics.lipschitz_bounds.core.exceptions import InvalidCertificate
 from numerics.lipschitz_bounds.core.input_norms import EuclideanNorm
 from numerics.lipschitz_bounds.core.outward import times
@@ -18,6 +26,7 @@ from numerics.lipschitz_bounds.core.sparse import Rounded
 from numerics.lipschitz_bounds.core.work import finish
 from numerics.lipschitz_bounds.graph.nodes import Graph, linear_maps
 from numerics.lipschitz_bounds.graph.operators import Declared
+from numerics.lipschitz_bounds.graph.rowwise import Folded
 from numerics.lipschitz_bounds.upper import branches
 from numerics.lipschitz_bounds.upper.chains import DENSE, Chain, Subgraph, dense_chain
 from numerics.lipschitz_bounds.upper.choices import verify
@@ -87,9 +96,14 @@ def certificate(
         evidence |= proof.tree()
     is_new = choices.keys() != {"levels", "regions"} or not all(map(_is_plain, proof.subgraphs))
     kind = KIND if isinstance(scope.norm, EuclideanNorm) else OPERATOR_KIND
-    return issue(
-        kind, scope, in_its_norm(proof.upper, scope), choices, evidence, needs_latest=is_new or kind != KIND
-    )
+    version = REWRITING_FORMAT if is_new or kind != KIND else PLAIN_FORMAT
+    if has_folds(proof.graph):
+        version = LATEST_FORMAT
+    return issue(kind, scope, in_its_norm(proof.upper, scope), choices, evidence, least_format=version)
+
+
+def has_folds(graph: Graph) -> bool:
+    return any(isinstance(node, Folded) for node in graph)
 
 
 def declarations(graph: Graph) -> list[list[Any]]:
@@ -132,9 +146,9 @@ def recheck(model: nn.Module, scope: Scope, certificate: Certificate) -> float:
             f"the model declares the norms {declarations(graph)}, "
             f"and the certificate lists {metadata.get('declared', [])}"
         )
-    proof = GraphProof(
-        narrowed(checked_rewriting(graph, scope) if metadata.get("rewritten") else graph, scope)
-    )
+    if metadata.get("rewritten"):
+        graph = checked_rewriting(graph, scope, metadata["format"])
+    proof = GraphProof(narrowed(graph, scope))
     try:
         _replay(proof, scope, metadata, stated_evidence(certificate))
     except (KeyError, IndexError, TypeError, ValueError) as error:

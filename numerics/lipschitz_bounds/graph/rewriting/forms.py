@@ -60,6 +60,12 @@ class Form:
     def is_constant(self) -> bool:
         return not any(term.count_nonzero() for term in self.terms.values())
 
+    @property
+    def numbers(self) -> np.ndarray:
+        """Its coefficients and offsets that are not zero."""
+        found = np.concatenate([self.offset, *(term.data for term in self.terms.values())])
+        return found[found != 0]
+
     def maps(self) -> list[tuple[LinearMap, int]]:
         """Without those that vanish, unless all do."""
         maps: list[tuple[LinearMap, int]] = [
@@ -100,6 +106,22 @@ def exactly_through(node: GraphNode, sources: list[Form]) -> Form:
     if not is_simple(node):
         raise Inexact
     return through(node, sources).checked()
+
+
+def unrounded(node: GraphNode, sources: list[Form]) -> Form:
+    """`through` for any numbers, if they are only copied or change sign, or are simple. Raises `Inexact`."""
+    assert isinstance(node, Affine)
+    count = np.count_nonzero(node.offset.numpy())
+    only_copies = True
+    for term, form in zip(sparse_terms(node), sources, strict=True):
+        has_signs = bool((term.values.abs() == 1).all() or (abs(form.numbers) == 1).all())
+        only_copies &= has_signs and len(term.rows.unique()) == len(term.rows)
+        count += len(form.under(term.sparse()).numbers)
+    result = through(node, sources)
+    # Two numbers that meet in one place leave fewer than there were.
+    if only_copies and len(result.numbers) == count:
+        return result
+    return exactly_through(node, [form.checked() for form in sources])
 
 
 def through(node: GraphNode, sources: list[Form]) -> Form:

@@ -1,8 +1,10 @@
 """The passes in their order. Certificates speak of their result, so a change needs a new format."""
 
+from numerics.lipschitz_bounds.core.certificate import LATEST_FORMAT, REWRITING_FORMAT
 from numerics.lipschitz_bounds.graph.nodes import Graph
 from numerics.lipschitz_bounds.graph.rewriting.borders import inner_taps_apart
 from numerics.lipschitz_bounds.graph.rewriting.duplicates import without_duplicates
+from numerics.lipschitz_bounds.graph.rewriting.folds import switches_as_folds
 from numerics.lipschitz_bounds.graph.rewriting.hinges import pairs_as_hinges, shared_hinges
 from numerics.lipschitz_bounds.graph.rewriting.magnitudes import roots_as_magnitudes
 from numerics.lipschitz_bounds.graph.rewriting.matrix_products import as_entrywise_products
@@ -13,6 +15,7 @@ from numerics.lipschitz_bounds.graph.rewriting.switches import switches_as_hinge
 PASSES = (
     as_polylines,
     switches_as_hinges,
+    switches_as_folds,
     pairs_as_hinges,
     shared_hinges,
     roots_as_magnitudes,
@@ -23,13 +26,14 @@ PASSES = (
 )
 
 
-def rewritten(graph: Graph) -> Graph:
-    """`graph` itself, if no pass applies.
+def rewritten(graph: Graph, version: int = LATEST_FORMAT) -> Graph:
+    """As certificates of the format `version` mean it; `graph` itself, if no pass applies.
 
     Merging duplicates lets the passes, and the masks of a linear run, see what is equal. Alone, it only
     widens what a sweep has to carry.
     """
     result = merged = without_duplicates(graph)
     for rewrite in PASSES:
-        result = rewrite(result)
+        if rewrite is not switches_as_folds or version > REWRITING_FORMAT:
+            result = rewrite(result)
     return graph if result is merged and not any(node.needs_ranges for node in graph) else result

@@ -4,6 +4,7 @@ Let a node be F-, F0 or F+ as s is negative, zero or positive. If F+ - F- = c s 
 too, then the node is F- + c relu(s). All of it is worked out exactly, on simple numbers.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -29,22 +30,31 @@ MAX_NODES = 64
 
 def switches_as_hinges(graph: Graph) -> Graph:
     dominators = Dominators(graph)
-    if not any(isinstance(node, Gate) and isinstance(node.activation, Jump) for node in graph):
+    if not any(map(jumps, graph)):
         return graph
     switches: dict[int, int] = {}  # for each node that jumps with one argument, entry by entry, that argument
     substitutes: dict[int, list[GraphNode]] = {}
     for index, node in enumerate(graph):
-        found = {switches[source] for source in node.sources if source in switches}
-        if isinstance(node, Gate) and isinstance(node.activation, Jump) and not found:
-            switches[index] = node.sources[0]
-        elif len(found) == 1 and _is_entrywise(node):
-            switches[index] = found.pop()
+        if (argument := argument_of(node, switches)) is not None:
+            switches[index] = argument
             root = dominators.common(*node.sources)
             with suppress(Inexact):
                 if len(node.sources) > 1 and (hinge := _as_hinge(graph, switches, root, index)):
                     substitutes[index] = hinge
                     del switches[index]
     return spliced(graph, substitutes)
+
+
+def jumps(node: GraphNode) -> bool:
+    return isinstance(node, Gate) and isinstance(node.activation, Jump)
+
+
+def argument_of(node: GraphNode, switches: dict[int, int]) -> int | None:
+    """The one argument with which the node jumps, entry by entry, given those of the earlier nodes."""
+    found = {switches[source] for source in node.sources if source in switches}
+    if jumps(node) and not found:
+        return node.sources[0]
+    return found.pop() if len(found) == 1 and _is_entrywise(node) else None
 
 
 def _is_entrywise(node: GraphNode) -> bool:
@@ -68,7 +78,7 @@ def _as_hinge(graph: Graph, switches: dict[int, int], root: int, target: int) ->
         forms: dict[int, Form] = {}
         for index in inside:
             sources = [forms.get(source) or plain(source) for source in graph[index].sources]
-            if (form := _in_case(graph[index], sources, case)) is None:
+            if (form := in_case(graph[index], sources, case)) is None:
                 return None
             forms[index] = form.checked()
         cases.append(forms[target])
@@ -80,7 +90,12 @@ def _as_hinge(graph: Graph, switches: dict[int, int], root: int, target: int) ->
     return [relu(graph[target], argument), affine(graph[target], line.maps(), line.offsets())]
 
 
-def _in_case(node: GraphNode, sources: list[Form], case: int) -> Form | None:
+def in_case(
+    node: GraphNode,
+    sources: list[Form],
+    case: int,
+    step: Callable[[GraphNode, list[Form]], Form] = exactly_through,
+) -> Form | None:
     """The node where the argument is negative (case 0), zero (1) or positive (2), if it is affine."""
     if isinstance(node, Gate) and isinstance(node.activation, Jump):
         return Form({}, np.full(node.size, float(node.activation.levels[case])))
@@ -91,7 +106,7 @@ def _in_case(node: GraphNode, sources: list[Form], case: int) -> Form | None:
     if isinstance(node, Product):
         factor, other = sorted(sources, key=lambda form: not form.is_constant)
         return other.scaled(factor.offset) if factor.is_constant else None
-    return exactly_through(node, sources)
+    return step(node, sources)
 
 
 def _multiples(argument: Form, first: Form, second: Form) -> np.ndarray | None:

@@ -10,7 +10,7 @@ from nets import ORNN
 from numerics.lipschitz_bounds.capture.copying import float64_copy
 from numerics.lipschitz_bounds.capture.recording import capture
 from numerics.lipschitz_bounds.capture.replica import Replica
-from numerics.lipschitz_bounds.core.certificate import Certificate
+from numerics.lipschitz_bounds.core.certificate import Certificate, check_format
 from numerics.lipschitz_bounds.core.exceptions import InvalidCertificate, UnsupportedModel
 from numerics.lipschitz_bounds.core.input_norms import EuclideanNorm
 from numerics.lipschitz_bounds.core.outward import times
@@ -99,4 +99,6 @@ def recheck(model: nn.Module, scope: Scope, certificate: Certificate) -> float:
     heads = {name.removeprefix(HEAD): array for name, array in certificate.arrays.items() if name not in own}
     of_core = methods.recheck(cores(model)[0], scope, Certificate(certificate.metadata, own))
     head, states = head_of(model, float(certificate.metadata["supremum"]))
-    return times(of_core, rechecking.recheck(head, states, Certificate(choices, heads)))
+    of_head = Certificate(choices, heads)
+    check_format(of_head)
+    return times(of_core, rechecking.recheck(head, states, of_head))
