@@ -1,6 +1,7 @@
 """The bracket of any model that can be captured: searches work on both ends until the time is up."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -24,6 +25,7 @@ from numerics.lipschitz_bounds.lower.walk import walk
 from numerics.lipschitz_bounds.lower.witness import Witness, enlarged
 from numerics.lipschitz_bounds.tuning.branching import Tree
 from numerics.lipschitz_bounds.tuning.candidates import Candidates, in_turns, sharpen_norms
+from numerics.lipschitz_bounds.tuning.stack_regions import stacked_borders
 from numerics.lipschitz_bounds.upper import branches
 from numerics.lipschitz_bounds.upper.composition import GraphProof
 from numerics.lipschitz_bounds.upper.narrowing import narrowed
@@ -60,7 +62,7 @@ def bracket(model: nn.Module, scope: Scope, options: SearchOptions) -> Bracket:
         sample = replica.resized(sizing.sample_shape(picture, scope, options.starts))
     sampled = replace(scope, shape=sample.shape)
     recorded = capture(sample, sampled.middle if scope.is_local else None)
-    proofs = _proofs(picture.graph if picture else recorded, scope)
+    proofs = _proofs(picture.graph, scope, picture.axes) if picture else _proofs(recorded, scope, ())
     witness = Witness(recorded, scope.ball, scope.box.flat(sample.shape) if scope.box else None)
     _search(list(proofs), witness, scope, options.times(1 / in_its_norm(1, scope)))
     proof = min(proofs, key=lambda proof: proof.upper)
@@ -90,14 +92,17 @@ def bracket(model: nn.Module, scope: Scope, options: SearchOptions) -> Bracket:
     )
 
 
-def _proofs(graph: Graph, scope: Scope) -> dict[GraphProof, bool]:
+def _proofs(graph: Graph, scope: Scope, pictured_axes: Sequence[int]) -> dict[GraphProof, bool]:
     """Those that are worth a search, and whether each is of the rewritten graph."""
-    plain = GraphProof(narrowed(graph, scope))
+    sizes = [scope.open_shape[axis] for axis in pictured_axes]
+    plain = GraphProof(narrowed(graph, scope), sizes)
     proofs = {plain: False}
     latest = plain
     if (other := checked_rewriting(graph, scope)) is not graph:
-        latest = GraphProof(narrowed(other, scope))
-        if latest.upper <= plain.upper and not _may_branch(plain.graph):
+        latest = GraphProof(narrowed(other, scope), sizes)
+        # Rewriting may split a filter at its border, which takes it out of its stack.
+        has_more_stacked = is_for_every_size(graph) and stacked_borders(plain) > stacked_borders(latest)
+        if latest.upper <= plain.upper and not (_may_branch(plain.graph) or has_more_stacked):
             del proofs[plain]
         proofs[latest] = True
     bounded = {proof: is_rewritten for proof, is_rewritten in proofs.items() if not refusal(proof, scope)}

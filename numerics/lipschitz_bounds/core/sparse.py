@@ -106,13 +106,20 @@ class Band:
 
         One triangle stands for the matrix. Its rounding is bounded entry by entry, so the error covers that.
         """
-        if math.prod(self.shape) > MAX_BAND or not FLOOR < level < math.inf:
+        if math.prod(self.shape) > MAX_BAND:
             return math.inf
         band = np.zeros(self.shape, order="F")
         band[self._places] = -self._values
-        band[0] += level
-        factor, failed = scipy.linalg.lapack.dpbtrf(band, lower=True, overwrite_ab=True)
-        if failed or not np.isfinite(factor[0]).all():
-            return math.inf
-        width = self.shape[0]
-        return up(math.sqrt(level * (1 + 2 * width * slop(width)) + self.gram.error))
+        return banded_norm(band, level, self.gram.error)
+
+
+def banded_norm(band: np.ndarray, level: float, error: float) -> float:
+    """The same, given the lower `band` of the negated Gram matrix, to within `error`. It is overwritten."""
+    if not FLOOR < level < math.inf:
+        return math.inf
+    band[0] += level
+    factor, failed = scipy.linalg.lapack.dpbtrf(band, lower=True, overwrite_ab=True)
+    if failed or not np.isfinite(factor[0]).all():
+        return math.inf
+    width = len(band)
+    return up(math.sqrt(level * (1 + 2 * width * slop(width)) + error))

@@ -16,9 +16,12 @@ from numerics.lipschitz_bounds.tuning.grids import tune_stencils
 from numerics.lipschitz_bounds.tuning.levels import tune_run
 from numerics.lipschitz_bounds.tuning.multipliers import MultiplierSearch
 from numerics.lipschitz_bounds.tuning.regions import Region, Regions
+from numerics.lipschitz_bounds.tuning.stack_regions import stacks
+from numerics.lipschitz_bounds.tuning.weights import tune_stack
 from numerics.lipschitz_bounds.upper.chains import DENSE, MAX_WIDTH, Subgraph, dense_chain, moved
 from numerics.lipschitz_bounds.upper.composition import GraphProof
 from numerics.lipschitz_bounds.upper.runs import RUN, is_linear
+from numerics.lipschitz_bounds.upper.stacks import STACK
 from numerics.lipschitz_bounds.upper.stencil_chains import STENCILS, cells
 
 # The widest activations of a dense subgraph that is cheap. This limit finds the cheap parts of a costly
@@ -84,6 +87,11 @@ class Candidates:
             for subgraph in _by_root(DENSE, region)
         ]
         largest += self._largest_stencils(regions)
+        largest += [
+            stack
+            for stack in stacks(proof)
+            if not all(self._fits_densely(NARROW, index) for index in moved(self.graph, stack))
+        ]
         self._taken: set[Subgraph] = set()
         self.largest = [search for subgraph in largest for search in self._searches(subgraph, is_part=False)]
         self.parts: list[Steps] = []
@@ -170,6 +178,9 @@ class Candidates:
         is_whole = (subgraph.root, subgraph.target) == (0, len(self.graph) - 1)
         if subgraph.kind == STENCILS:
             yield Search(_if_it_fits(tune_stencils(self.proof, subgraph)))
+            return
+        if subgraph.kind == STACK:
+            yield Search(_if_it_fits(tune_stack(self.proof, subgraph)))
             return
         if subgraph.kind == RUN:
             yield Search(_if_it_fits(tune_run(self.proof, subgraph)))

@@ -1,6 +1,7 @@
 """The search for the levels at which a run's sparse matrices are factorised."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -44,7 +45,7 @@ def tune_run(proof: GraphProof, subgraph: Subgraph) -> Steps:
 def _level(rounded: Rounded) -> Work[float]:
     tall = rounded if rounded.shape[0] >= rounded.shape[1] else rounded.T
     yield (2 * LANCZOS_STEPS + SCHUR_STEPS) * VECTOR_FLOPS * tall.matrix.nnz
-    estimate = _largest_square(tall)
+    estimate = largest_eigenvalue(lambda x: tall.T.matrix @ (tall.matrix @ x), tall.shape[1])
     rough = rounded.rough_norm(SCHUR_STEPS) ** 2
     levels = [level for share in RAISES if (level := estimate * (1 + share)) < rough]
     if not levels or tall.T.products(tall) > MAX_PRODUCTS:
@@ -61,15 +62,15 @@ def _level(rounded: Rounded) -> Work[float]:
     return math.inf
 
 
-def _largest_square(tall: Rounded) -> float:
+def largest_eigenvalue(gram: Callable[[np.ndarray], np.ndarray], size: int) -> float:
     """Lanczos's estimate from below. ARPACK gives none where the top of the spectrum is crowded."""
-    vector = np.random.default_rng(0).standard_normal(tall.shape[1])
+    vector = np.random.default_rng(0).standard_normal(size)
     vector /= np.linalg.norm(vector)
     before = np.zeros_like(vector)
     diagonal = []
     beside = [0.0]
     for _ in range(min(LANCZOS_STEPS, len(vector))):
-        image = tall.T.matrix @ (tall.matrix @ vector)
+        image = gram(vector)
         diagonal.append(image @ vector)
         image -= diagonal[-1] * vector + beside[-1] * before
         beside.append(float(np.linalg.norm(image)))

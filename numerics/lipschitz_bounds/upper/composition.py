@@ -35,13 +35,15 @@ class GraphProof:
     """Starts as the product of cheap norms. Each fact that is added can only lower `upper`.
 
     Attributes:
+        sizes: for a graph for every size, the input's length along each open axis; None where it may be any.
         norms: the best bound on each of the `maps`, and in `levels` the level that gave it.
         tree: gives the arrays of the branches.
         history: the best bound of each method.
     """
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, sizes: Sequence[int | None] = ()) -> None:
         self.graph = graph
+        self.sizes = sizes
         self.maps = linear_maps(graph)
         self.norms = {linear: min(linear.norm(0)) for linear in self.maps}
         self.levels = dict.fromkeys(self.maps, 0)

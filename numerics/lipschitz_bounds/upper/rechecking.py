@@ -35,6 +35,7 @@ from numerics.lipschitz_bounds.upper.fourier import FOURIER, fourier_chain
 from numerics.lipschitz_bounds.upper.narrowing import narrowed
 from numerics.lipschitz_bounds.upper.preparing import checked_rewriting
 from numerics.lipschitz_bounds.upper.runs import RUN, Run, Work
+from numerics.lipschitz_bounds.upper.stacks import STACK, Stack
 from numerics.lipschitz_bounds.upper.stencil_chains import STENCILS, stencil_chain
 
 KIND = "graph"
@@ -62,11 +63,16 @@ def _running(proof: GraphProof, subgraph: Subgraph, levels: Tensor) -> Work[floa
     return Run(proof.graph, subgraph, level).bound()
 
 
+def _stacking(proof: GraphProof, subgraph: Subgraph, evidence: Tensor) -> Work[float]:
+    return Stack(proof.images.steps(subgraph), proof.sizes, subgraph.grade).bound(evidence)
+
+
 PROVERS: dict[str, Prover] = {
     DENSE: _sweeping(lambda proof, subgraph: dense_chain(proof.graph, subgraph)),
     FOURIER: _sweeping(lambda proof, subgraph: fourier_chain(proof.graph, subgraph)),
     STENCILS: _sweeping(lambda proof, subgraph: stencil_chain(proof.images.steps(subgraph), subgraph.grade)),
     RUN: _running,
+    STACK: _stacking,
 }
 
 
@@ -97,7 +103,7 @@ def certificate(
     is_new = choices.keys() != {"levels", "regions"} or not all(map(_is_plain, proof.subgraphs))
     kind = KIND if isinstance(scope.norm, EuclideanNorm) else OPERATOR_KIND
     version = REWRITING_FORMAT if is_new or kind != KIND else PLAIN_FORMAT
-    if has_folds(proof.graph):
+    if has_folds(proof.graph) or any(subgraph.kind == STACK for subgraph in proof.subgraphs):
         version = LATEST_FORMAT
     return issue(kind, scope, in_its_norm(proof.upper, scope), choices, evidence, least_format=version)
 
@@ -148,7 +154,8 @@ def recheck(model: nn.Module, scope: Scope, certificate: Certificate) -> float:
         )
     if metadata.get("rewritten"):
         graph = checked_rewriting(graph, scope, metadata["format"])
-    proof = GraphProof(narrowed(graph, scope))
+    sizes = [scope.open_shape[axis] for axis in metadata.get("pictured_axes", [])]
+    proof = GraphProof(narrowed(graph, scope), sizes)
     try:
         _replay(proof, scope, metadata, stated_evidence(certificate))
     except (KeyError, IndexError, TypeError, ValueError) as error:
