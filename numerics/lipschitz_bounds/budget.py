@@ -65,6 +65,10 @@ class TimeBudget:
     def _used(self) -> float:
         return self._flops / RATE if self._reproducible else self.elapsed
 
+    def affords(self, flops: float) -> bool:
+        """Whether this work is expected to fit in the whole budget."""
+        return flops <= max(MINIMUM, self._seconds * RATE)
+
     def part(self, share: float) -> "TimeBudget":
         """A budget of its own from now on, with a `share` of this one's seconds."""
         return TimeBudget(share * self._seconds, reproducible=self._reproducible)

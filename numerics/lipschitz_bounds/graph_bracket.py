@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from numerics.lipschitz_bounds import sizing
 from numerics.lipschitz_bounds.bracket import Bracket, Layer, assembled
-from numerics.lipschitz_bounds.budget import Job, SearchOptions
+from numerics.lipschitz_bounds.budget import Job, SearchOptions, TimeBudget
 from numerics.lipschitz_bounds.capture.recording import capture
 from numerics.lipschitz_bounds.capture.replica import Replica
 from numerics.lipschitz_bounds.core.exceptions import UnsupportedModel
@@ -33,12 +33,14 @@ from numerics.lipschitz_bounds.upper.preparing import checked_rewriting, refusal
 from numerics.lipschitz_bounds.upper.rechecking import certificate, declarations, has_folds, in_its_norm
 
 # The searches' shares of the time.
-NORMS_SHARE = 1.0
+NORMS_SHARE = 1.5
 # A model in more regions than these is bounded mostly by its norms.
 FEW_REGIONS = 3
 PIECES_NORMS_SHARE = 4.0
 ASCENT_SHARE = 1.0
 MULTIPLIERS_SHARE = 2.0  # for all of the largest regions together
+FEW_REGIONS_SHARE = 1.0  # the least for each of a few
+STACKS_SHARE = 6.0  # for all together: no other method keeps their borders from costing a factor each
 PARTS_SHARE = 1.0
 WALK_SHARE = 2.0
 # Up to `FEW_HINGES`, branch and bound closes the bracket; with more it only nibbles.
@@ -47,6 +49,8 @@ CLOSING_SHARE = 6.0
 NIBBLING_SHARE = 1.5
 # The work that the ascent does first. A good lower bound lets the other searches stop and prune early.
 ASCENT_HEAD_START = 6e8
+# A round that is cut short gives nothing, so the first is done whole if it fits in this share of the time.
+FIRST_ROUND_SHARE = 0.4
 # The passes through the model that are kept back for replaying the witness.
 REPLAY_PASSES = 8
 # A rearrangement is listed as a layer only if it stretches by more than this, as copies do.
@@ -122,12 +126,15 @@ def _search(proofs: list[GraphProof], witness: Witness, scope: Scope, options: S
     finish(ascent.start(torch.cat(given) if given else None))
     jobs = []
     for proof in proofs:
-        jobs += _proof_jobs(proof)
+        jobs += _proof_jobs(proof, options.budget)
     if branching := next((proof for proof in proofs[::-1] if _may_branch(proof.graph)), None):
         share = CLOSING_SHARE if branches.open_hinges(branching.graph) <= FEW_HINGES else NIBBLING_SHARE
         jobs.append(Job(Tree(branching, witness, scope, options).run(), share))
         jobs.append(Job(walk(branching.graph, witness, scope, options.seed), WALK_SHARE))
-    jobs.append(Job(ascent.run(is_alone=lambda: len(jobs) == 1), ASCENT_SHARE, ASCENT_HEAD_START))
+    head_start = ASCENT_HEAD_START
+    if options.budget.affords(ascent.first_round / FIRST_ROUND_SHARE):
+        head_start = max(head_start, ascent.first_round)
+    jobs.append(Job(ascent.run(is_alone=lambda: len(jobs) == 1), ASCENT_SHARE, head_start))
     options.budget.interleave(
         jobs,
         is_done=lambda: min(proof.upper for proof in proofs) <= options.enough(witness.quotient),
@@ -135,10 +142,15 @@ def _search(proofs: list[GraphProof], witness: Witness, scope: Scope, options: S
     )
 
 
-def _proof_jobs(proof: GraphProof) -> list[Job]:
+def _proof_jobs(proof: GraphProof, budget: TimeBudget) -> list[Job]:
     candidates = Candidates(proof)
-    share = MULTIPLIERS_SHARE / max(1, len(candidates.largest))
+    # A search that is unlikely ever to start takes nothing from the others.
+    count = max(1, sum(budget.affords(search.least) for search in candidates.largest))
+    share = MULTIPLIERS_SHARE / count
+    if count <= FEW_REGIONS:
+        share = max(share, FEW_REGIONS_SHARE)
     jobs = [Job(search.steps, share, search.head_start) for search in candidates.largest]
+    jobs += [Job(steps, STACKS_SHARE / len(candidates.stacks)) for steps in candidates.stacks]
     is_in_pieces = len(candidates.largest) > FEW_REGIONS
     norms = Job(sharpen_norms(proof), PIECES_NORMS_SHARE if is_in_pieces else NORMS_SHARE)
     return [norms, *jobs, Job(in_turns(candidates.parts), PARTS_SHARE)]

@@ -207,6 +207,10 @@ class SparseMap(LinearMap):
     def matrix(self) -> Tensor:
         return self.values.new_zeros(self.size).index_put((self.rows, self.columns), self.values)
 
+    @property
+    def has_tight_norm(self) -> bool:
+        return self.is_diagonal
+
     def sparse(self) -> scipy.sparse.csr_array:
         places = self.rows.numpy(), self.columns.numpy()
         return scipy.sparse.csr_array((self.values.numpy(), places), self.size)

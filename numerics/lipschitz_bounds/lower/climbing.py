@@ -83,6 +83,8 @@ SIZE_SHARE = 1e-3
 # What a step takes: passes for each climber, twice as many on the smoothed network, and passes' overheads.
 STEP_PASSES = 5
 STEP_OVERHEADS = 8
+# What an offer of a costly model takes: three passes for each Golub-Kahan step, and some for the pair.
+OFFER_PASSES = 3 * (ROUNDS // 2) + 6
 
 
 class _Climbers(NamedTuple):
@@ -106,6 +108,16 @@ class Ascent:
         self.random = torch.Generator().manual_seed(seed)
         affordable = (POPULATION_FLOPS + witness.overhead) // witness.flops
         self.count = int(min(MAX_POPULATION, max(1, affordable)))
+
+    @property
+    def first_round(self) -> float:
+        """The work of a costly model's first round, with its offer; 0 if the model is cheap."""
+        if self.count >= HANDFUL:
+            return 0.0
+        climb = FIRST_STEPS * (
+            STEP_PASSES * self.count * self.witness.flops + STEP_OVERHEADS * self.witness.overhead
+        )
+        return climb + OFFER_PASSES * (self.witness.flops + self.witness.overhead)
 
     def start(self, given: Tensor | None = None) -> Steps:
         """A first witness: at each of the `given` points, which later climb first, and at a random one."""

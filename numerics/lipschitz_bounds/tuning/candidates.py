@@ -21,7 +21,6 @@ from numerics.lipschitz_bounds.tuning.weights import tune_stack
 from numerics.lipschitz_bounds.upper.chains import DENSE, MAX_WIDTH, Subgraph, dense_chain, moved
 from numerics.lipschitz_bounds.upper.composition import GraphProof
 from numerics.lipschitz_bounds.upper.runs import RUN, is_linear
-from numerics.lipschitz_bounds.upper.stacks import STACK
 from numerics.lipschitz_bounds.upper.stencil_chains import STENCILS, cells
 
 # The widest activations of a dense subgraph that is cheap. This limit finds the cheap parts of a costly
@@ -38,10 +37,14 @@ NORM_CALLS = 30
 
 
 class Search(NamedTuple):
-    """The steps that bound one subgraph, and the work that they are worth before any other."""
+    """The steps that bound one subgraph, and the work that they are worth before any other.
+
+    `least` is the work before their first bound, where that is known.
+    """
 
     steps: Steps
     head_start: float = 0.0
+    least: float = 0.0
 
 
 def sharpen_norms(proof: GraphProof) -> Steps:
@@ -72,6 +75,7 @@ class Candidates:
 
     Attributes:
         largest: one for each of the largest regions of each form.
+        stacks: one for each stack with reflected or replicated borders.
         parts: those on blocks and on linear runs, which a bound by hand would use.
     """
 
@@ -87,13 +91,13 @@ class Candidates:
             for subgraph in _by_root(DENSE, region)
         ]
         largest += self._largest_stencils(regions)
-        largest += [
-            stack
+        self._taken: set[Subgraph] = set()
+        self.largest = [search for subgraph in largest for search in self._searches(subgraph, is_part=False)]
+        self.stacks = [
+            _if_it_fits(tune_stack(proof, stack))
             for stack in stacks(proof)
             if not all(self._fits_densely(NARROW, index) for index in moved(self.graph, stack))
         ]
-        self._taken: set[Subgraph] = set()
-        self.largest = [search for subgraph in largest for search in self._searches(subgraph, is_part=False)]
         self.parts: list[Steps] = []
         if not all(self._fits_densely(NARROW, index) for index in regions.moves - {0}):
             for region in regions.parts(subgraph.root for subgraph in self._taken.copy()):
@@ -179,15 +183,13 @@ class Candidates:
         if subgraph.kind == STENCILS:
             yield Search(_if_it_fits(tune_stencils(self.proof, subgraph)))
             return
-        if subgraph.kind == STACK:
-            yield Search(_if_it_fits(tune_stack(self.proof, subgraph)))
-            return
         if subgraph.kind == RUN:
             yield Search(_if_it_fits(tune_run(self.proof, subgraph)))
             return
         chain = dense_chain(self.graph, subgraph)
         search = MultiplierSearch(chain, partial(self.proof.add_subgraph, subgraph))
-        yield Search(search.run(), chain.setup_flops() + chain.flops() if is_whole else 0)
+        least = chain.setup_flops() + chain.flops()
+        yield Search(search.run(), least if is_whole else 0, least)
 
     def _is_settled(self, subgraph: Subgraph) -> bool:
         nodes = [self.graph[index] for index in moved(self.graph, subgraph)]

@@ -26,7 +26,7 @@ def stacks(proof: GraphProof) -> list[Subgraph]:
             all(_keeps_the_size(images, reader, source) for reader in regions.readers[source])
         )
 
-    found = [Subgraph(STACK, *region.roots, region.target) for region in regions.largest(fits)]
+    found = [Subgraph(STACK, min(region.roots), region.target) for region in regions.largest(fits)]
     return [stack for stack in found if any(_copies(images, index) for index in moved(proof.graph, stack))]
 
 

@@ -48,9 +48,10 @@ LEAST_SHARE = 1e-7
 RAISES = (1e-7, 2e-3, 1e-2, 5e-2, 0.25)
 # The search ends with a round that does not promise this share of the best bound.
 WORTH_A_PROOF = 0.995
-# The model of costs: an entry that is gathered, and the small operations of one pass.
+# The model of costs: an entry that is gathered, a row of them, and the small operations of one pass.
 GATHER_FLOPS = 30
-PASS_CALLS = 4
+ROW_FLOPS = 300
+PASS_CALLS = 8
 
 
 def tune_stack(proof: GraphProof, subgraph: Subgraph) -> Steps:
@@ -155,7 +156,7 @@ class _Mosaic:
         """Of one pass."""
         taps, inputs, outputs = self.kernel.shape
         each = taps * inputs * (outputs + GATHER_FLOPS) * self.dtype.itemsize / 8
-        return len(self.kinds) * count * each + PASS_CALLS * OVERHEAD
+        return len(self.kinds) * (count * each + taps * ROW_FLOPS) + PASS_CALLS * OVERHEAD
 
     def weigh(self, weights: list[Tensor]) -> float:
         """Take these weights, up to the factor that is returned."""
@@ -207,7 +208,9 @@ class _Balance:
         mosaics = []
         for number, (layer, span) in enumerate(zip(self.stack.layers, spans, strict=True)):
             tuned = min(span, max(1, MAX_TUNED_SPAN * layer.reach))
-            mosaics.append(_Mosaic(self.stack, number, _sample(self.stack, tuned, TUNED_LENGTHS), torch.float32))
+            mosaics.append(
+                _Mosaic(self.stack, number, _sample(self.stack, tuned, TUNED_LENGTHS), torch.float32)
+            )
         for step in range(count):
             # The pace falls to nothing, which averages the probes' noise out.
             pace = PACE * (1 - step / count) / powers

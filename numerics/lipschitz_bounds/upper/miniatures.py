@@ -17,6 +17,7 @@ lengths are taken as they are. Several axes multiply their windows.
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import torch
@@ -25,6 +26,9 @@ from torch import Tensor
 from numerics.lipschitz_bounds.core.lengths import Length
 from numerics.lipschitz_bounds.graph.stencils import Axis
 from numerics.lipschitz_bounds.upper.laurent import overlaps
+
+# So many sides are kept once they are laid out, since many small images share each.
+KEPT_SIDES = 256
 
 
 class Side(NamedTuple):
@@ -65,18 +69,7 @@ class Ruler:
             return [*map(Side, range(1, last.length)), last]
         return [last if self.length > last.length else Side(self.length)]
 
-    def sites(self, side: Side, axis: Axis) -> Sites:
-        positions = torch.arange(side.length)
-        offsets = axis.start + axis.dilation * torch.arange(axis.taps)
-        reads = replace(axis, source=Length.fixed(side.length)).places(positions[:, None] + offsets, 0)
-        boosts = (reads >= 0).double()
-        reads = torch.where(reads >= 0, reads, positions[:, None])
-        if side.span:
-            slots = positions.clamp(self.depth - 1, side.length - self.depth)
-            boosts /= overlaps(side.span, reach(axis))[(slots[:, None] - slots[reads]).abs()]
-        return Sites(self._kinds_at(positions), reads, boosts)
-
-    def _kinds_at(self, positions: Tensor) -> Tensor:
+    def kinds_at(self, positions: Tensor) -> Tensor:
         count = min(len(positions), 2 * self.depth + 1)
         surplus = len(positions) - count
         own = positions - (positions - self.depth).clamp(0, surplus)
@@ -98,7 +91,7 @@ def sites(rulers: Sequence[Ruler], sides: Sequence[Side], axes: Sequence[Axis]) 
     reads = torch.zeros(1, 1, dtype=torch.long)
     boosts = torch.ones(1, 1, dtype=torch.float64)
     for ruler, side, axis in zip(rulers, sides, axes, strict=True):
-        own = ruler.sites(side, axis)
+        own = _along(ruler, side, axis)
         kinds = (kinds[:, None] * ruler.kinds + own.kinds).flatten()
         reads = (reads[:, None, :, None] * side.length + own.reads[:, None]).reshape(len(kinds), -1)
         boosts = (boosts[:, None, :, None] * own.boosts[:, None]).reshape(len(kinds), -1)
@@ -106,3 +99,16 @@ def sites(rulers: Sequence[Ruler], sides: Sequence[Side], axes: Sequence[Axis]) 
     longest_first = sorted(range(len(sides)), key=lambda place: -lengths[place])
     order = torch.arange(len(kinds)).view(lengths).permute(longest_first).flatten()
     return Sites(kinds[order], order.argsort()[reads[order]], boosts[order])
+
+
+@lru_cache(KEPT_SIDES)
+def _along(ruler: Ruler, side: Side, axis: Axis) -> Sites:
+    positions = torch.arange(side.length)
+    offsets = axis.start + axis.dilation * torch.arange(axis.taps)
+    reads = replace(axis, source=Length.fixed(side.length)).places(positions[:, None] + offsets, 0)
+    boosts = (reads >= 0).double()
+    reads = torch.where(reads >= 0, reads, positions[:, None])
+    if side.span:
+        slots = positions.clamp(ruler.depth - 1, side.length - ruler.depth)
+        boosts /= overlaps(side.span, reach(axis))[(slots[:, None] - slots[reads]).abs()]
+    return Sites(ruler.kinds_at(positions), reads, boosts)

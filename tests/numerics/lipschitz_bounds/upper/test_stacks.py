@@ -1,0 +1,194 @@
+"""Stacks with reflected and replicated borders, against the dense Jacobians of torch's own layers."""
+
+import itertools
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from numerics.lipschitz_bounds import Certificate, InvalidCertificate, recheck, sizing
+from numerics.lipschitz_bounds.core.work import finish
+from numerics.lipschitz_bounds.tuning.stack_regions import stacks
+from numerics.lipschitz_bounds.tuning.weights import tune_stack
+from numerics.lipschitz_bounds.upper.chains import Subgraph
+from numerics.lipschitz_bounds.upper.composition import GraphProof
+from numerics.lipschitz_bounds.upper.images import Images
+from numerics.lipschitz_bounds.upper.stacks import STACK, Stack
+
+MODES = ["reflect", "replicate"]
+
+
+def norm_of(function, shape):
+    """Of a linear function."""
+    basis = torch.eye(math.prod(shape), dtype=torch.float64).view(-1, *shape)
+    return float(torch.linalg.matrix_norm(function(basis).flatten(1), 2))
+
+
+def steps_of(graph):
+    return Images(graph).steps(Subgraph(STACK, 0, len(graph) - 1))
+
+
+def proves(stack, number, weights, span, norm):
+    return math.isfinite(finish(stack.norm(number, weights, span, norm**2)))
+
+
+def first_proof(graph, sizes):
+    """After the first round of the search."""
+    proof = GraphProof(graph, sizes)
+    (stack,) = stacks(proof)
+    for _ in tune_stack(proof, stack):
+        if proof.subgraphs:
+            break
+    return proof
+
+
+@pytest.mark.parametrize("mode", ["constant", *MODES])
+@pytest.mark.parametrize(
+    "taps", [[1, 0, 0], [0, 0, 1], [1, 0, 1], [-1, 0, 1], [1, 1, -1], [1, 0.5, 0, 0, -1], [0, 0, 1, 1]]
+)
+def test_one_filter_at_every_length(taps, mode, picture_of):
+    """[1, 0, 1] with zeros needs the boosts in full."""
+    kernel = torch.tensor([[taps]], dtype=torch.float64)
+    pad = (len(taps) - 1) // 2, len(taps) // 2
+
+    def function(x):
+        return F.conv1d(F.pad(x, pad, mode), kernel)
+
+    stack = Stack(steps_of(picture_of(function, (1, None)).graph), [None], max(pad))
+    least = max(pad) + 1 if mode == "reflect" else 1
+    true = max(norm_of(function, (1, length)) for length in (*range(least, 14), 60))
+    assert not proves(stack, 0, [], 3 * max(pad), true * (1 - 1e-9))
+    assert proves(stack, 0, [], 3 * max(pad), 1.45 * true)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("sizes", [(None, None), (2, 9), (11, 3), (8, 13)])
+def test_any_weights_at_any_size(sizes, mode, picture_of):
+    """Each weighted layer, with its weights laid out on the whole image."""
+    torch.manual_seed(0)
+    layers = [nn.Conv2d(*own, 3, 1, 1, bias=False, padding_mode=mode).double() for own in ((1, 2), (2, 1))]
+    graph = picture_of(lambda x, first, second: second(3 * first(x).relu()), (1, None, None), *layers).graph
+    stack = Stack(steps_of(graph), sizes, 1)
+    weights = torch.randn(stack.shapes[0], dtype=torch.float64).exp()
+
+    def kinds(length, size):
+        own = torch.tensor([0, *[1] * (length - 2), 2] if length > 2 else range(length))
+        return own if size else own + {1: 0, 2: 1}.get(length, 3)
+
+    @torch.no_grad()
+    def norms(shape):
+        rows, columns = map(kinds, shape, sizes)
+        laid_out = weights.view(stack.rulers[0].kinds, -1, 2)[rows][:, columns].permute(2, 0, 1)
+        first = norm_of(lambda x: laid_out * layers[0](x), (1, *shape))
+        return first, norm_of(lambda x: layers[1](3 * x / laid_out), (2, *shape))
+
+    lengths = (1, 2, 3, 9) if mode == "replicate" else (2, 3, 9)
+    shapes = itertools.product(lengths, lengths) if None in sizes else [sizes]
+    for number, true in enumerate(map(max, *map(norms, shapes), (0, 0))):
+        assert not proves(stack, number, [weights], 4, true * (1 - 1e-9))
+        assert None in sizes or proves(stack, number, [weights], 4, 1.4 * true)
+
+
+def shifting(mode, depth):
+    """Layers that move the image away from its start, so that its copies pile up."""
+    layers = [nn.Conv1d(1, 1, 3, padding=1, bias=False, padding_mode=mode) for _ in range(depth)]
+    for layer in layers:
+        layer.weight.data.zero_().view(-1)[0] = 1
+    return nn.Sequential(*(part for layer in layers for part in (layer, nn.ReLU())))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_copies_that_pile_up(mode, picture_of, steepest):
+    """A factor for each layer would give 9."""
+    model = shifting(mode, 4)
+    upper = first_proof(picture_of(lambda x, own: own(x), (1, None), model).graph, [None]).upper
+    true = max(steepest(model, torch.ones(1, 1, length).double()) for length in (2, 3, 4, 5, 9, 30))
+    assert 1.7 < true <= upper < 2 * true
+
+
+@pytest.mark.parametrize(
+    ("mode", "size"), [("reflect", (2, 3)), ("reflect", (3, 14)), ("replicate", (1, 15))]
+)
+def test_layers_of_all_kinds_at_a_fixed_size(mode, size, graph_of, steepest):
+    torch.manual_seed(1)
+    model = nn.Sequential(
+        nn.Conv2d(2, 4, 3, padding=1, padding_mode=mode),
+        nn.BatchNorm2d(4),
+        nn.PReLU(4, -1.5),
+        nn.Conv2d(4, 4, (1, 3), padding=(0, 1), groups=2),
+        nn.Conv2d(4, 2, 3, padding=1, padding_mode=mode),
+        nn.LeakyReLU(2.0),
+    ).eval()
+    model[1].weight.data = torch.tensor([3.0, -2, 0, 0.5])
+    graph = graph_of(lambda x, own: own(x), (2, *size), model)
+    proof = first_proof(graph, ())
+    assert [subgraph[1:3] for subgraph in proof.subgraphs] == [(0, len(graph) - 1)]
+    true = steepest(model, torch.randn(4, 2, *size).double())
+    assert true <= proof.upper < 4 * true
+
+
+def test_a_large_image_does_not_pay_for_small_ones(bound, monkeypatch):
+    """On 3 x 3 pixels, this filter reads the middle one with all four corners."""
+    monkeypatch.setattr(sizing, "COSTLY_PASS", 0)
+    layer = nn.Conv2d(1, 1, 3, padding=1, bias=False, padding_mode="reflect")
+    layer.weight.data = torch.tensor([1.0, 0, 0.3]).outer(torch.tensor([1.0, 0, 0.3]))[None, None]
+    model = nn.Sequential(layer, nn.ReLU())
+    small = norm_of(lambda x: F.conv2d(F.pad(x, (1,) * 4, "reflect"), layer.weight.data.double()), (1, 3, 3))
+    made = bound(model, (1, 100, 100), 0.1).certificate
+    assert made.metadata["format"] == 4
+    assert recheck(model, made) < 0.85 * small
+    for change in ({"input_shape": [1, 3, 3]}, {"input_shape": [1, None, None], "least_shape": [1, 2, 2]}):
+        with pytest.raises(InvalidCertificate, match=r"proves only|malformed"):
+            recheck(model, Certificate({**made.metadata, **change}, made.arrays))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, kernel: F.conv1d(F.pad(x, (1, 1), "circular"), kernel),
+        lambda x, kernel: F.conv1d(F.pad(x, (1, 1), "reflect"), kernel, stride=2),
+        lambda x, kernel: F.conv1d(F.pad(x, (2, 2), "reflect"), kernel),
+        lambda x, kernel: F.conv1d(F.pad(x, (1, 1), "reflect").relu(), kernel),
+        lambda x, kernel: F.conv1d(F.pad(x, (1, 0), "reflect"), kernel[..., :2], padding=1)[..., 1:-1],
+        lambda x, kernel: F.conv1d(F.pad(x, (1, 1), "reflect"), kernel) + x,
+        lambda x, kernel: F.pad(F.conv1d(x, kernel, padding=1), (1, 1), "reflect"),
+        lambda x, kernel: F.conv1d(F.conv_transpose1d(x, kernel), kernel),
+    ],
+)
+def test_what_is_no_stack(function, picture_of):
+    kernel = torch.ones(1, 1, 3, dtype=torch.float64)
+    steps = steps_of(picture_of(lambda x: function(x, kernel), (1, None)).graph)
+    with pytest.raises(ValueError, match=r"border|size|no row"):
+        Stack(steps, [None], 3)
+
+
+@pytest.mark.parametrize(
+    ("depth", "place", "value", "message"),
+    [
+        (0, 0, 4, "depth"),
+        (17, 0, 4, "depth"),
+        (2, 0, 4, "numbers"),
+        (1, 0, 1, "span"),
+        (1, 0, 1e9, "span"),
+        (1, 0, 4.5, "whole"),
+        (1, 0, math.nan, "whole"),
+        (1, 2, 1.9, "proves only inf"),
+        (1, 2, math.nan, "proves only inf"),
+        (1, 4, 0, "weights"),
+        (1, 4, -1, "weights"),
+        (1, 4, math.nan, "weights"),
+    ],
+)
+def test_altered_evidence(depth, place, value, message, picture_of):
+    model = shifting("replicate", 2)
+    graph = picture_of(lambda x, own: own(x), (1, None), model).graph
+    evidence = torch.tensor([4, 4, 3, 3, *[1] * 6], dtype=torch.float64)
+    assert finish(Stack(steps_of(graph), [None], 1).bound(evidence)) == pytest.approx(3)
+    evidence[place] = value
+    if message == "proves only inf":
+        assert finish(Stack(steps_of(graph), [None], depth).bound(evidence)) == math.inf
+        return
+    with pytest.raises(ValueError, match=message):
+        finish(Stack(steps_of(graph), [None], depth).bound(evidence))
