@@ -86,9 +86,11 @@ def _as_fold(
         normals=torch.from_numpy(normals),
         error=MAX_MISS,
     )
-    terms = dict(zip(join.sources, sparse_terms(join), strict=True))
-    scattering = sum(terms.pop(half).sparse() @ picker for half, picker in zip(halves, pickers, strict=True))
-    maps: list[tuple[LinearMap, int]] = [(linear, source) for source, linear in terms.items()]
+    terms = list(zip(sparse_terms(join), join.sources, strict=True))
+    placings = [terms[join.sources.index(half)][0].sparse() for half in halves]
+    scattering = placings[0] @ pickers[0] + placings[1] @ pickers[1]
+    # A source may come several times, and each time counts.
+    maps: list[tuple[LinearMap, int]] = [(linear, source) for linear, source in terms if source not in halves]
     linears, sources = zip((SparseMap.of(scipy.sparse.csr_array(scattering)), PREVIOUS), *maps, strict=True)
     return [pairs, folded, Affine(join.name, join.operation, join.shape, sources, linears, join.offset, True)]
 
@@ -123,17 +125,26 @@ def _normals(selector: Form, kept: Pair, mirrored: Pair) -> np.ndarray:
     x, y = kept
     if not (_is_one_entry(x) and _is_one_entry(y)) or x.dot(y).any():
         raise Inexact
-    p = selector.dot(x)
-    q = selector.dot(y)
-    length = np.hypot(p, q)
-    if len((x.scaled(p) + y.scaled(q) + -selector).numbers) or not (length > LEAST_NORMAL).all():
+    directions = _coefficients(selector, kept)
+    lengths = np.hypot(*directions.T)
+    if not (lengths > LEAST_NORMAL).all():
         raise Inexact
-    normals = np.stack([p, q], 1) / length[:, None]
-    lean = x.scaled(normals[:, 0]) + y.scaled(normals[:, 1])
-    exact = x + lean.scaled(-2 * normals[:, 0]), y + lean.scaled(-2 * normals[:, 1])
-    if not _distance(mirrored, exact) <= MAX_MISS or mirrored[0].offset.any() or mirrored[1].offset.any():
+    normals = directions / lengths[:, None]
+    exact = np.eye(2) - 2 * normals[:, :, None] * normals[:, None]
+    stated = np.stack([_coefficients(half, kept) for half in mirrored], 1)
+    if not (abs(stated - exact) <= MAX_MISS).all():
         raise Inexact
     return normals
+
+
+def _coefficients(form: Form, entries: Pair) -> np.ndarray:
+    """(count, 2), if `form` is exactly a combination of the two: any other value could be of any size."""
+    x, y = entries
+    p = form.dot(x)
+    q = form.dot(y)
+    if len((x.scaled(p) + y.scaled(q) + -form).numbers):
+        raise Inexact
+    return np.stack([p, q], 1)
 
 
 def _is_one_entry(form: Form) -> bool:

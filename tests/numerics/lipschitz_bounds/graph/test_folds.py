@@ -18,14 +18,18 @@ def by_masks(selector, kept, mirrored):
     return kept * (selector <= 0) + mirrored * (selector > 0)
 
 
-def householder(z, choose=by_masks, tilt=0.0, stretch=1.0, shift=0.0, angles=ANGLES):
+def halves(z, choose=by_masks, tilt=0.0, stretch=1.0, shift=0.0, angles=ANGLES):
     theta = angles.view(1, -1, *[1] * (z.ndim - 2))
     x, y = z.split(z.shape[1] // 2, 1)
     selector = x * torch.sin(0.5 * theta + tilt) - y * torch.cos(0.5 * theta + tilt)
     selector = selector + shift if shift else selector
     a = x * torch.cos(theta) + y * (stretch * torch.sin(theta))
     b = x * torch.sin(theta) - y * torch.cos(theta)
-    return torch.cat([choose(selector, x, a), choose(selector, y, b)], 1)
+    return choose(selector, x, a), choose(selector, y, b)
+
+
+def householder(z, choose=by_masks, **options):
+    return torch.cat(halves(z, choose, **options), 1)
 
 
 CHOICES = [by_masks, lambda s, kept, mirrored: torch.where(s > 0, kept, mirrored)]
@@ -86,3 +90,24 @@ def test_format_3_means_the_graph_without_folds(bound, wrap):
     made = bound(model, (8,)).certificate
     with pytest.raises(InvalidCertificate):
         recheck(model, Certificate({**made.metadata, "format": 3}, made.arrays))
+
+
+def test_copies_beside_the_halves_all_count(bound, wrap, steepest):
+    """The threshold hides them from the random inputs on which a rewritten graph is compared."""
+
+    def function(z):
+        copies = [z.abs() for _ in range(8)]
+        return (torch.cat([*halves(z), *copies], 1) - 1000).relu()
+
+    model = wrap(function)
+    true = steepest(model, torch.full((1, 8), 1e4, dtype=torch.float64))
+    assert 2.8 < true <= bound(model, (8,)).upper < 3.001
+
+
+def test_a_small_coefficient_of_another_value_is_no_rounding(wrap):
+    def choose(selector, kept, mirrored):
+        huge = (1e30 * (kept - 1000)).relu()
+        return by_masks(selector, kept, mirrored + 1e-20 * huge)
+
+    with pytest.raises(UnsupportedModel, match="It may jump"):
+        lipschitz(wrap(lambda z: householder(z, choose)), (8,), 0)
