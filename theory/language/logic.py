@@ -7,7 +7,7 @@ outside its domain then never matters, and both the prover and the search can us
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeAlias
 
 import sympy
@@ -48,7 +48,7 @@ class Compare:
     relation: Relation
     right: Term = ZERO
 
-    @property
+    @cached_property
     def gap(self) -> Term:
         return self.left - self.right
 
@@ -224,6 +224,7 @@ def _is_evident(comparison: Compare) -> bool:
     return False
 
 
+@lru_cache(maxsize=REMEMBERED)
 def declared(variable: Variable, value: Term | None = None) -> Condition:
     """The sign and integrality that `variable` is declared to have, as a condition on it or on `value`."""
     term = variable if value is None else value

@@ -216,6 +216,12 @@ def _may_occur(variable: Variable, term: sympy.Basic) -> bool:
 
 def rebuilt(kind: Any, arguments: list[Any]) -> Any:
     """The term of a kind with these arguments. A number that is too large to write out is refused."""
+    return _rebuilt(kind, *arguments)
+
+
+@lru_cache(maxsize=REMEMBERED, typed=True)
+def _rebuilt(kind: Any, *arguments: Any) -> Any:
+    """sympy's own cache is small. With this one, equal terms are mostly one object, and compare at once."""
     if kind is sympy.Pow and is_too_large(*arguments):
         raise Unsupported("a power becomes too large to write out")
     return kind(*arguments)

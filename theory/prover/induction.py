@@ -50,7 +50,8 @@ def by_induction(plan: Plan, premises: Condition, goal: Condition, prove: Subpro
         return Failure("range")
     running = From(start).variable(new_name("k", premises, goal))
     # A matrix keeps its size: the induction is on the length of sums.
-    letters = {part: part for part in parts_in(all_of(premises, goal)) if isinstance(part, Factor)}
+    matrices = [part for part in parts_in(all_of(premises, goal)) if isinstance(part, Factor)]
+    letters = {part: part for part in matrices if sympy.Tuple(*part.shape).has(index)}
     onward = {**letters, index: running}
     moving = [part for part in conjuncts(premises) if substitute(part, onward) != part]
     # What is given for all terms up to the index stays as it is, and the induction stops there.

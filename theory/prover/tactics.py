@@ -44,8 +44,10 @@ from theory.solver.queries import Budget
 
 MOST_DERIVATIVES = 4
 _SAMPLES_AGAINST_AN_OBLIGATION = 40
+_SHARE_OF_A_DERIVATIVE = 0.4
 _SHARE_OF_A_SECOND_FORM = 0.5
-_COST_OF_SAMPLING = 20_000
+_COST_OF_SAMPLING = 10_000
+"""To set a search up. What it evaluates is charged besides."""
 
 
 def prove(
@@ -110,7 +112,7 @@ def _attempt(
     budget.total -= _COST_OF_SAMPLING
     search = Search(premises, negate(goal), shrink=False)
     try:
-        search.sample(_SAMPLES_AGAINST_AN_OBLIGATION)
+        budget.charging(partial(search.sample, _SAMPLES_AGAINST_AN_OBLIGATION))
         return _prove(Prover(budget, search.hint), derivatives, premises, goal)
     except Found:
         return None
@@ -205,16 +207,13 @@ def _by_form(
         if case == FALSE:
             continue
         within = all_of(premises, case)
-        ways = [partial(attempt, budget, within, restated)]
+        ways: list[Attempt] = []
         if again and form.opens_cases:
-            ways.insert(
-                0,
-                partial(
-                    budget.within,
-                    _SHARE_OF_A_SECOND_FORM,
-                    partial(_restated_part, budget, False, within, restated),
-                ),
-            )
+            by_a_derivative = partial(_attempt, budget, 1, within, restated)
+            in_a_second_form = partial(_restated_part, budget, False, within, restated)
+            ways.append(partial(budget.within, _SHARE_OF_A_DERIVATIVE, by_a_derivative))
+            ways.append(partial(budget.within, _SHARE_OF_A_SECOND_FORM, in_a_second_form))
+        ways.append(partial(attempt, budget, within, restated))
         proof = assuming(case, restated, first_of(ways))
         if proof is None:
             return None

@@ -12,12 +12,14 @@ import sympy
 from theory.kernel.steps import Inference, Step
 from theory.language.logic import FALSE, all_of
 from theory.language.terms import Term
+from theory.reals.evaluation import Evaluator
 from theory.solver.process import Process
 from theory.solver.translation import Translation
 
 _COST_OF_ASKING = 3_000
 _COST_OF_A_CONDITION = 150
 """What it takes to find and write the facts of a query and to read its answer, in z3's resource units."""
+_COST_OF_A_TERM = 10
 _MOST_KILLS = 3
 Done = TypeVar("Done")
 _DIGITS = 60
@@ -49,6 +51,14 @@ class Budget:
     @property
     def spent(self) -> bool:
         return self.total <= 0 or self.kills >= _MOST_KILLS
+
+    def charging(self, work: Callable[[], Done]) -> Done:
+        """Do `work`, and pay for the terms that it evaluates."""
+        before = Evaluator.work
+        try:
+            return work()
+        finally:
+            self.total -= _COST_OF_A_TERM * (Evaluator.work - before)
 
     def within(self, share: float, work: Callable[[], Done]) -> Done:
         """Do `work` with only a share of what is left."""

@@ -65,6 +65,12 @@ def test_refutes_near_misses_with_a_witness_that_mpmath_confirms(claim):
         assert cross_check(claim) == ("refuted", "agrees")
 
 
+@pytest.mark.parametrize(("constant", "verdict"), [(1, "proved"), (Rational(99, 100), "refuted")])
+def test_a_lipschitz_constant_follows_from_the_derivative_in_each_case_of_the_signs(constant, verdict):
+    claim = Claim("slope", Abs(sympy.tanh(x) - sympy.tanh(y)) <= constant * Abs(x - y))
+    assert check(claim, certificate=False).verdict == verdict
+
+
 def test_the_sampling_oracle_can_disagree():
     assert truth(x <= y, {x: 2, y: 1}) is False
     assert truth(log(x) <= y, {x: -1, y: 1}) is None

@@ -31,6 +31,13 @@ def test_proves_what_the_norm_rules_give(statement):
     assert result.assumes
 
 
+@pytest.mark.parametrize(("radius", "verdict"), [(1, "proved"), (2, "refuted")])
+def test_an_induction_runs_over_a_power_and_keeps_the_size(radius, verdict):
+    m = sympy.Symbol("m", integer=True, positive=True)
+    given = [spectral(A) <= radius, spectral(B) <= radius]
+    assert check(Claim("c", spectral(A**m - B**m) <= m * spectral(A - B), given)).verdict == verdict
+
+
 @pytest.mark.parametrize(
     "statement",
     [

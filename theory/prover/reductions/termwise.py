@@ -7,6 +7,7 @@ others, and returns the steps that add them up.
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import combinations_with_replacement, permutations
 from typing import Any
 
@@ -41,8 +42,8 @@ from theory.prover.triggers import instances
 
 _MOST_TOTALS = 6
 _HIGHEST_HOLDER = 4
-_COST_OF_A_GUESS = 10_000
-"""What it takes to sample one, in z3's resource units."""
+_COST_OF_A_GUESS = 5_000
+"""What it takes to state one and to set up its sampling, in z3's resource units."""
 Parts = tuple[tuple[Term, Term], ...]
 
 
@@ -291,7 +292,7 @@ class Termwise:
         ]
         hopeful = all_of(local, *(compare(inner, ">") for inner in nested))
         is_unfolding = nested and isinstance(branch.goal, Compare) and branch.goal.relation == "=="
-        if not (is_unfolding or plausible(hopeful, branch.goal)):
+        if not (is_unfolding or self._task.budget.charging(partial(plausible, hopeful, branch.goal))):
             return False
         if nested:
             proof = (self._task.reduce(hard) if hard else self._task.quickly)(
