@@ -46,3 +46,4 @@ def tune_stencils(proof: GraphProof, subgraph: Subgraph) -> Steps:
             search.move_to(chain, 2, report)
         loss = 1 / math.cos(math.pi / density) ** len(chain.grid) - 1
         yield from search.run(LAST_SHARE if density == DENSITIES[-1] else PATIENCE * loss)
+        yield from search.settle(loss)

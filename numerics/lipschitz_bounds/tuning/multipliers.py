@@ -23,6 +23,7 @@ Receiver = Callable[[float, Tensor, str], None]
 # Multipliers are tuned on this many frequencies at first. After a check, twice as many stay and a few join.
 WORKING_SET = 8
 NEWCOMERS = 6
+SETTLING_ROUNDS = 12  # the most changes of the working set before a finer grid, where checks cost more
 LOAD_STEPS = 6  # of power iteration: the loads only rank the frequencies
 FAILED_STRAIN = 2  # added to the load of a frequency that fails, so that it ranks above those that hold
 # The multiples that the scan tries. The later ones follow a failure outside the working set.
@@ -184,6 +185,20 @@ class MultiplierSearch:
         self.grew = bool(set(members) - set(self.chosen.tolist()))
         self.chosen = torch.tensor(sorted(members))
         self.maps = self.chain.maps(self.chosen)
+
+    def settle(self, share: float) -> Steps:
+        """Change the working set until the other frequencies add less than `share` to its bound."""
+        for _ in range(SETTLING_ROUNDS):
+            if self.place is None or self._sees_all:
+                return
+            point = yield from self._retreat(self.place, self.weight)
+            if not math.isfinite(point.value):
+                return
+            point = yield from self._descend(point, self.weight)
+            proved = yield from self._check_point(point)
+            self.place = point.place
+            if proved < (1 + share) * point.estimate or not self.grew:
+                return
 
     def _refine(self, place: Tensor, last_share: float) -> Steps:
         while (weight := self.weight) * sum(self.chain.sizes) > last_share:

@@ -2,6 +2,8 @@ import pytest
 import torch
 from torch import nn
 
+import numerics
+from numerics.experiments.studies.denoising.trials import shrinkage_network
 from numerics.lipschitz_bounds import recheck
 
 
@@ -22,3 +24,15 @@ def test_frequencies_tighten_a_convolutional_stack(bound):
     assert bracket.method.endswith("per frequency")
     assert bracket.upper < 0.9 * bracket.bounds["product of norms"]
     assert recheck(model, bracket.certificate) == pytest.approx(bracket.upper)
+
+
+def test_a_frame_that_is_nearly_tight_at_every_frequency_is_proved_a_contraction():
+    torch.manual_seed(0)
+    model = shrinkage_network(4).requires_grad_(False)
+    gains = 2 * torch.rand(16) + 0.2
+    model[0].weight *= gains[:, None, None, None]
+    model[2].weight /= gains[None, :, None, None]
+    for weight in (model[0].weight, model[2].weight):
+        weight *= 1 + 0.1 * torch.randn_like(weight)
+    bracket = numerics.lipschitz(model, (1, None, None), seconds=3, reproducible=True, at_most=1)
+    assert 0.95 < bracket.lower <= bracket.upper < 1
