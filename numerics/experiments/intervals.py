@@ -32,6 +32,14 @@ class Interval:
     def negative(self) -> bool:
         return self.mean < -self.half_width
 
+    def overlaps(self, other: "Interval") -> bool:
+        """A value without an interval counts as a point.
+
+        >>> Interval(4, 2).overlaps(Interval(5, math.nan)), Interval(4, 0.4).overlaps(Interval(5, 0.4))
+        (True, False)
+        """
+        return bool(abs(self.mean - other.mean) < np.nansum([self.half_width, other.half_width]))
+
     def scaled(self, factor: float) -> "Interval":
         return Interval(factor * self.mean, factor * self.half_width)
 

@@ -31,6 +31,8 @@ NETWORKS = (BASIC, MEMORY, SIGNED, EQUAL, WIDE)
 _CHEBYSHEV = "Chebyshev with the sign"
 _CORRECTION = 0.03
 """Scales the factors and the learning rate of a network that starts from a good polynomial."""
+_CONVERGED = 0.05
+"""The share of its error that a converged network may still shed when its steps are doubled."""
 Errors = dict[str, list[Interval]]
 Data = dict[str, tuple[Tensor, Tensor]]
 
@@ -75,10 +77,10 @@ SCALES: dict[str, InversionScale] = {
         n=8,
         counts=(20_000, 2000, 5000),
         products=(3, 5),
-        steps={BASIC: 16_000, MEMORY: 5000, SIGNED: 3000, EQUAL: 8000, WIDE: 5000},
+        steps={BASIC: 32_000, MEMORY: 10_000, SIGNED: 3000, EQUAL: 8000, WIDE: 5000},
         batch=512,
         rates=(0.01,),
-        alphas=(0, 1e-3),
+        alphas=(0.0, 1e-3),
         seeds=2,
         seconds=10,
     ),
@@ -206,8 +208,12 @@ def run(setup: Setup) -> Report:
     named = {
         f"{t.method}, {t.products} products" if t.products else t.method: found for t, found in runs.items()
     }
+    changes = {
+        method: _validation(whole) / _validation(half) - 1
+        for (method, whole), half in zip(middle.items(), shorter, strict=True)
+    }
     sections = [
-        _conclusion(errors, scale),
+        _conclusion(errors, changes, scale),
         Section("Setting", _setting(scale)),
         Section("Errors", [_error_table(errors, scale), _convergence(list(middle.values()), shorter)]),
         Section("Regulariser, bounds and certificates", audit.exhibits(finished, audits, domain)),
@@ -240,13 +246,19 @@ def _classical(X: Tensor, y: Tensor, products: tuple[int, ...]) -> Errors:
     }
 
 
-def _conclusion(errors: Errors, scale: InversionScale) -> Section:
+def _conclusion(errors: Errors, changes: dict[str, float], scale: InversionScale) -> Section:
     last = {name: values[-1].mean for name, values in errors.items()}
     strongest = min(inversion.POLYNOMIALS, key=last.__getitem__)
     best = min((BASIC, MEMORY), key=last.__getitem__)
 
     def compared(subject: str, method: str, rival: str, described: str) -> Takeaway:
         factor = last[method] / last[rival]
+        if errors[method][-1].overlaps(errors[rival][-1]):
+            text = (
+                f"{subject} cannot be ranked against {described} within the noise: its error is "
+                f"{errors[method][-1].in_percent()}%, against {errors[rival][-1].in_percent()}%."
+            )
+            return Takeaway(text, False)
         verb = f"beats {described} by" if factor < 1 else f"loses to {described} by"
         text = (
             f"{subject} {verb} a factor of {float(f'{max(factor, 1 / factor):.3g}'):,g}: its error is "
@@ -271,6 +283,9 @@ def _conclusion(errors: Errors, scale: InversionScale) -> Section:
             "that start",
         ),
     ]
+    if changes[best] < -_CONVERGED:
+        text = f"The {best} has not converged: the last doubling of its steps gained {-changes[best]:.0%}."
+        found.append(Takeaway(text, False))
     series = [
         Series(
             name,
@@ -322,10 +337,15 @@ def _error_table(errors: Errors, scale: InversionScale) -> Table:
     return Table("Test error, %", header, rows, f"Means of {scale.seeds} seeds, with 95% intervals.")
 
 
+def _validation(found: StoredRun[InversionTrial]) -> float:
+    return protocol.mean([found], "validation").in_percent().mean
+
+
 def _convergence(runs: list[StoredRun[InversionTrial]], shorter: list[StoredRun[InversionTrial]]) -> Table:
     rows = []
     for whole, half in zip(runs, shorter, strict=True):
-        before, after = (protocol.mean([found], "validation").in_percent().mean for found in (half, whole))
+        before = _validation(half)
+        after = _validation(whole)
         rows.append(
             (whole.config.method, f"{whole.config.steps:,}", before, after, f"{after / before - 1:+.0%}")
         )

@@ -31,8 +31,6 @@ BLUR_NOISE = 0.02
 WEIGHTS = (3, 10, 30, 100, 300)
 """Of the data against the prior. Every way to deblur tries them all."""
 _EVERY_SIZE = (1, None, None)
-_BUDGETS = (1, 3)
-"""The certifier has to find the multipliers anew, within 1%. If it is not yet under 1, it gets more time."""
 _THRESHOLD = 1.3
 """In standard deviations of a coefficient's noise."""
 _FIRST_GAIN = 0.95
@@ -127,10 +125,7 @@ def _use_headroom(model: nn.Sequential, penalty: LipschitzBound) -> None:
 
 def certify(trial: DenoisingTrial, seconds: float, run: TrainingRun) -> dict[str, float]:
     model = load(trial, run.parent)
-    for factor in _BUDGETS:
-        bracket = numerics.lipschitz(model, _EVERY_SIZE, seconds=factor * seconds, reproducible=True)
-        if bracket.upper < 1 or trial.method != CONTRACTION:
-            break
+    bracket = numerics.lipschitz(model, _EVERY_SIZE, seconds=seconds, reproducible=True)
     return {"lower": bracket.lower, "upper": bracket.upper}
 
 
