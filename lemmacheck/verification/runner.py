@@ -1,7 +1,9 @@
 """Shares a run out as joblib tasks: first the probes, which may each serve many claims, then the claims."""
 
+import gc
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,8 +20,20 @@ from numerics.probing.evidence import Gathered, gather
 from numerics.probing.outcome import Outcome
 
 Done = TypeVar("Done")
+_OBJECTS_PER_COLLECTION = 50_000  # at Python's 700, the collector walks sympy's caches for 5% of a run
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    before = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+@_rare_collections()
 def run_entries(
     entries: Sequence[Entry], run: Run, proofs: Mapping[str, Path] | None = None
 ) -> list[Outcome]:

@@ -1,16 +1,21 @@
 """Section 5.1: the cap on the regulariser."""
 
+from sympy import Rational
+
 from theory.claim import Claim, Fault, Finding
 from theory.papers.ornn.constants import (
     B0,
     R0,
     B0_repaired,
     alpha,
+    eps0,
     least_alpha,
     least_alpha_repaired,
     script_R0,
+    sigma,
 )
 from theory.papers.ornn.setting import RANGES
+from theory.papers.ornn.symbols import L, c0, m, n
 
 eq_179 = Claim(
     "ornn.eq-179",
@@ -32,6 +37,16 @@ lemma_5_1 = Claim(
     text="If α ≥ (ε₀² + L²c₀^(2L) exp(4R₀) nσ²)/R₀, (181), then ℛ₀ ≤ 4R₀, (182). Here ℛ₀ = ℒr,0/α is the "
     "cap (145), and R₀ the regulariser of the reference network.",
     source="Lemma 5.1",
+    witness={
+        n: 3,
+        L: 1,
+        m: 10,
+        c0: 10,
+        eps0: 0,
+        R0: Rational(1, 3),
+        alpha: Rational(1, 2),
+        sigma: Rational(1, 100),
+    },
     expect="refuted",
     finding=Finding(
         Fault.TYPO,
