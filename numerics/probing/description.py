@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 from numerics.probing.evidence import Group
 from theory import latex
 from theory.latex import Shown
+from theory.prose.sentences import Sentence
 
 if TYPE_CHECKING:
     from numerics.probing.outcome import Outcome
 
 LABEL_WIDTH = 10
+_MOST_PROOF_LINES = 30
 _LONGEST_VALUE = 80  # beyond it, the abridged LaTeX of a number is easier to read than its digits
 _LARGEST_EXPONENT = 300  # that a float holds with room to spare
 
@@ -53,8 +55,8 @@ def _lines(outcome: "Outcome") -> Iterator[tuple[str, str]]:
     yield "verdict", f"{outcome.verdict}. {outcome.reason}"
     yield "witness", assignments(outcome.checked.witness)
     yield from _grounds(outcome)
-    for place, sentence in enumerate(outcome.checked.sentences):
-        yield "" if place else "proof", sentence.as_text()
+    for place, line in enumerate(_folded(outcome.checked.sentences)):
+        yield "" if place else "proof", line
     if outcome.violation:
         yield "broken at", assignments(outcome.violation.values)
         yield "by", outcome.violation.label
@@ -65,6 +67,16 @@ def _lines(outcome: "Outcome") -> Iterator[tuple[str, str]]:
         yield "conclusion", finding.conclusion
     yield "rests on", ", ".join(claim.rests_on)
     yield "UNEXPECTED", outcome.surprise or ""
+
+
+def _folded(sentences: Sequence[Sentence]) -> list[str]:
+    """The lines of a proof, or the outermost ones of a long proof."""
+    if len(sentences) <= _MOST_PROOF_LINES:
+        return [sentence.as_text() for sentence in sentences]
+    outline = [sentence.as_text() for sentence in sentences if sentence.depth == 0]
+    folded = len(sentences) - len(outline)
+    note = f"({folded} inner lines are folded. `lemmacheck verify` writes them on the claim's page.)"
+    return [*outline, note] if folded else outline
 
 
 def _rows(outcome: "Outcome") -> Iterator[tuple[str, str]]:

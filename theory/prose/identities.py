@@ -8,10 +8,40 @@ import sympy
 from theory.kernel.rules import Summand
 from theory.language.logic import Compare
 from theory.language.notation import written
-from theory.language.terms import Term
+from theory.language.terms import Term, factors_of
+from theory.prose.printing import as_text
 from theory.prose.sentences import Phrase
 
 Shown = Callable[[Compare], Term]
+_LONGEST_PLAIN = 120
+"""Characters in a sum of multiples of known inequalities that is still written out."""
+_LONGEST = 500
+"""The same for any other identity."""
+
+
+def is_plain(summands: Sequence[Summand]) -> bool:
+    """Whether each summand is a multiple of one comparison at most."""
+    return all(
+        len(factors) <= 1 and not any(base.is_Add for base, _ in factors_of(weight))
+        for weight, factors in summands
+    )
+
+
+def _is_short(total: sympy.Expr, summands: Sequence[Summand]) -> bool:
+    return len(as_text(total)) <= (_LONGEST_PLAIN if is_plain(summands) else _LONGEST)
+
+
+def _in_words(summands: Sequence[Summand]) -> str:
+    kind = "multiples" if is_plain(summands) else "squares and products"
+    return f"a sum of {kind} of what we know, in {len(summands)} terms"
+
+
+def means(summands: Sequence[Summand], shown: Shown) -> Phrase:
+    """What a conclusion is drawn from."""
+    total = sum_of(summands, shown)
+    if _is_short(total, summands):
+        return ["from ", total]
+    return ["by adding up"] if is_plain(summands) else [f"from {_in_words(summands)},"]
 
 
 def sum_of(summands: Sequence[Summand], shown: Shown, scale: sympy.Rational = sympy.S.One) -> sympy.Expr:
@@ -63,11 +93,19 @@ def difference(goal: Compare, denial: Compare, summands: Sequence[Summand], show
     times: Phrase = [] if is_number else [" times ", sum_of(multipliers, shown, scale)]
     if not rest:
         return ["the difference", *times, " is ", sympy.S.Zero]
-    signed = (sympy.Gt if goal.relation == ">" else sympy.Ge)(sum_of(rest, shown, scale), 0, evaluate=False)
+    total = sum_of(rest, shown, scale)
+    if not _is_short(total, rest):
+        if is_number and is_plain(rest):
+            return ["it follows by adding up what we know"]
+        sign = "positive" if goal.relation == ">" else "not negative"
+        return ["the difference", *times, f" is {_in_words(rest)}, and so is {sign}"]
+    signed = (sympy.Gt if goal.relation == ">" else sympy.Ge)(total, 0, evaluate=False)
     return ["the difference", *times, " is ", signed]
 
 
 def absurdity(summands: Sequence[Summand], shown: Shown) -> Phrase:
     if not summands:
         return ["that is absurd"]
-    return [sum_of(summands, shown), " would be positive, and yet it is ", sympy.S.Zero]
+    total = sum_of(summands, shown)
+    subject = total if _is_short(total, summands) else f"{_in_words(summands)},"
+    return [subject, " would be positive, and yet it is ", sympy.S.Zero]

@@ -1,8 +1,10 @@
 """Tells the steps of a proof in sentences.
 
 A step is left out only if a reader does it at a glance: a sign, a definition, or a short linear argument.
+Long routine work is named, and not spelt out.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,13 +19,15 @@ from theory.language.facts import LAWS
 from theory.language.logic import FALSE, Compare, Condition, all_of, conjuncts, disjuncts, implies, negate
 from theory.language.matrices.measures import Frobenius
 from theory.language.notation import written
-from theory.language.ranges import From
-from theory.language.terms import Term, factors_of
+from theory.language.ranges import From, Outcomes
+from theory.language.terms import Term
 from theory.prose import identities
 from theory.prose.sentences import Line, Phrase, headed, listed, said, throughout
 
 _MOST_AT_A_GLANCE = 4
 """Summands in a linear argument that is not spelt out."""
+_MOST_ROUTINE_LINES = 5
+"""In a side proof by cases that cites nothing."""
 _DEFINITIONS = ("reciprocal_inverts", "root_power", "squared_norm", "cancellation")
 _BY_TERMS = {
     "termwise": "Term by term",
@@ -50,6 +54,7 @@ class Narrator:
         self._identities: set[Condition] = set()
         self._rewritten: dict[Condition, Condition] = {}
         self._shown: dict[Condition, Term] = {}
+        self._citations = 0
         used = (lemma.title if is_cited(lemma) else "a lemma" for lemma, _, _ in problem.applications)
         self._lemmas = list(dict.fromkeys(used))
         self._concluded = {part for use in problem.applications for part in conjuncts(use.conclusion)}
@@ -65,7 +70,15 @@ class Narrator:
         """The lines for `steps`. A refutation of the negation of `goal` is told directly, if it can be."""
         lines: list[Line] = []
         for step in steps:
-            lines += self._step(step, goal, last=step is steps[-1])
+            lines += self._step(step, goal, last=step is steps[-1] or _gives(step, goal))
+        return [line for line, _ in itertools.groupby(lines)]
+
+    def _aside(self, steps: Steps, goal: Condition) -> list[Line]:
+        """The lines for a side proof, or one in their place if they are many and all routine."""
+        before = self._citations
+        lines = self.tell(steps, goal)
+        if self._citations == before and len(lines) > _MOST_ROUTINE_LINES:
+            return [Line(0, ["This takes only cases and arithmetic."])]
         return lines
 
     def _step(self, step: Step, goal: Condition, *, last: bool) -> list[Line]:
@@ -107,14 +120,13 @@ class Narrator:
             and self._is_rewriting(claim, proof[0], negate(claim))
         ):
             return []
-        lines = self.tell(proof, claim)
-        if not lines and ending is None:
-            return []
-        return (
-            lines
-            if ending is not None and claim in conjuncts(ending)
-            else headed(["We show ", *said(claim)], lines)
-        )
+        if ending is not None and claim in conjuncts(ending):
+            return self.tell(proof, claim)
+        lines = self._aside(proof, claim)
+        cited = ["We have ", *said(claim)]
+        if len(lines) == 1 and lines[0].phrase[: len(cited)] == cited:
+            return lines
+        return headed(["We show ", *said(claim)], lines) if lines or ending is not None else []
 
     def _cases(self, step: Step, goal: Condition) -> list[Line]:
         claim, excluded = step.arguments
@@ -151,8 +163,8 @@ class Narrator:
             if not summands or self._is_rewriting(conclusion, step):
                 return []
             reasons = self._since(summands)
-            total = identities.sum_of(summands, self._gap)
-            return [Line(0, _sentence(reasons, ["from ", total, " we get ", *said(conclusion)]))]
+            means = identities.means(summands, self._gap)
+            return [Line(0, _sentence(reasons, [*means, " we get ", *said(conclusion)]))]
         reasons = self._since(summands)
         rewritten = any(factor in self._rewritten for summand in summands for factor in summand.factors)
         if not reasons and not rewritten and _is_linear(summands):
@@ -199,20 +211,29 @@ class Narrator:
 
     def _reasons(self, conditions: Sequence[Condition]) -> Phrase:
         """Those of `conditions` that come from a law or a named fact, each with its source."""
-        phrases = []
+        cited: dict[Source, list[Phrase]] = {}
         for condition in dict.fromkeys(part for whole in conditions for part in conjuncts(whole)):
-            words, since = self._sources.get(condition, Source(""))
-            if words and _is_worth_saying(condition):
-                guards = [", as ", *said(all_of(*since))] if since else []
-                phrases.append([*said(condition), f" ({words}", *guards, ")"])
+            source = self._sources.get(condition, Source(""))
+            if source.words and _is_worth_saying(condition):
+                cited.setdefault(source, []).append(said(condition))
+        self._citations += len(cited)
+        phrases = []
+        for (words, since), parts in cited.items():
+            each = "each: " if len(parts) > 1 else ""
+            guards = [", as ", *said(all_of(*since))] if since else []
+            phrases.append([*listed(parts), f" ({each}{words}", *guards, ")"])
         return listed(phrases)
 
     def _choose(self, step: Step, goal: Condition) -> list[Line]:
         claim, name = step.arguments
-        lines = self.tell(step.proofs[0], negate(claim.at(name)))
-        return headed(["Take any ", written(name), " in its range"], lines) if lines else []
+        lines = self._aside(step.proofs[0], negate(claim.at(name)))
+        if not lines or isinstance(claim.over, Outcomes):
+            return lines
+        _, *member = throughout(name, claim.over)
+        return headed(["Take any ", *member], lines)
 
     def _induction(self, step: Step, goal: Condition) -> list[Line]:
+        self._citations += 1
         index, first, invariant = step.arguments
         base, onward = (
             self._reaching(proof, side.goal)
@@ -223,6 +244,7 @@ class Narrator:
         return headed(["By induction, ", *said(invariant), *throughout(index, From(first))], lines)
 
     def _mean_value(self, step: Step, goal: Condition) -> list[Line]:
+        self._citations += 1
         variable, function, low, high, strictly = step.arguments
         slope = Compare(
             calculus.cancelled(calculus.derivative(function, variable))[0], ">" if strictly else ">="
@@ -242,6 +264,7 @@ class Narrator:
         )
 
     def _by_terms(self, step: Step) -> list[Line]:
+        self._citations += 1
         gives, _, branches, _ = step.inference
         index = step.arguments[0]
         each = (
@@ -263,8 +286,7 @@ class Narrator:
         """The lines for a side proof, in which the step that gives `goal` needs no heading."""
         lines: list[Line] = []
         for step in steps:
-            is_goal = step.name == "have" and (step.arguments[0],) == conjuncts(goal)
-            lines += self._step(step, goal, last=is_goal)
+            lines += self._step(step, goal, last=_gives(step, goal))
         return lines
 
     def whole(self, steps: Steps, goal: Condition) -> list[Line]:
@@ -275,12 +297,12 @@ class Narrator:
         return lines or [Line(0, [f"It follows from the hypotheses and {grounds}, by linear arithmetic."])]
 
 
+def _gives(step: Step, goal: Condition) -> bool:
+    return step.name == "have" and (step.arguments[0],) == conjuncts(goal)
+
+
 def _is_linear(summands: Sequence[Summand]) -> bool:
-    plain = all(
-        len(factors) <= 1 and not any(base.is_Add for base, _ in factors_of(weight))
-        for weight, factors in summands
-    )
-    return plain and len(summands) <= _MOST_AT_A_GLANCE
+    return identities.is_plain(summands) and len(summands) <= _MOST_AT_A_GLANCE
 
 
 def _is_worth_saying(condition: Condition) -> bool:

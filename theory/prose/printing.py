@@ -10,6 +10,7 @@ from theory import norms
 
 _RELATIONS = {">=": "≥", "<=": "≤", "==": "=", "!=": "≠"}
 SUPERSCRIPTS = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+_RANGING = (sympy.Sum, sympy.Product, sympy.Integral)
 _SUBSCRIPTS = {norms.spectral: "₂", norms.frobenius: "_F", norms.nuclear: "_*"}
 
 
@@ -95,6 +96,12 @@ class Printer(StrPrinter):
         return f"{''.join(ranges)}({self._print(whole.function)})"
 
     _print_Product = _print_Integral = _print_Sum
+
+    def parenthesize(self, item: Any, level: int, strict: bool = False) -> str:
+        """A sum over a range is bracketed under a power or a root, which could else be its terms'."""
+        if isinstance(item, _RANGING) and level >= PRECEDENCE["Pow"] - 1:
+            return f"({self._print(item)})"
+        return super().parenthesize(item, level, strict)
 
     def _tight(self, part: Any) -> str:
         return self.parenthesize(part, PRECEDENCE["Pow"] - 1)

@@ -1,5 +1,6 @@
 """Sentences of words and formulas, and their three settings: plain text, LaTeX and Markdown."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -7,7 +8,7 @@ import sympy
 
 from theory import latex
 from theory.language.integrals import Integrable
-from theory.language.logic import FALSE, TRUE, All, Compare, Condition, Ranging
+from theory.language.logic import FALSE, TRUE, All, Compare, Condition, Ranging, parts_in
 from theory.language.notation import stated, written
 from theory.language.notions import Notion
 from theory.language.ranges import Outcomes, Reals
@@ -69,7 +70,7 @@ def said(condition: Condition) -> Phrase:
     if condition in (TRUE, FALSE):
         return ["nothing more" if condition == TRUE else "a contradiction"]
     if isinstance(condition, Ranging):
-        index = condition.over.variable("i" if condition.index.is_integer else "s")
+        index = condition.over.variable(_unused_letter(condition))
         return [*said(condition.at(index)), *throughout(index, condition.over, every=condition.every)]
     if not isinstance(condition, Compare):
         parts = [_bracketed(part) for part in condition.parts]
@@ -83,6 +84,13 @@ def said(condition: Condition) -> Phrase:
     ):
         condition = Compare(-condition.right, condition.relation)
     return [stated(condition)]
+
+
+def _unused_letter(condition: Ranging) -> str:
+    taken = {symbol.name for term in parts_in(condition) for symbol in term.atoms(sympy.Symbol)}
+    letters = "ijklm" if condition.index.is_integer else "stuvw"
+    numbered = (f"{letters[0]}{number}" for number in itertools.count(1))
+    return next(name for name in itertools.chain(letters, numbered) if name not in taken)
 
 
 def _bracketed(condition: Condition) -> Phrase:

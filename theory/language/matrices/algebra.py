@@ -3,7 +3,7 @@
 A letter stands for one matrix of each shape. Whatever term gives its rows, it has `dimension(rows)` of them.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache, reduce
 from typing import Any, ClassVar
 
@@ -206,11 +206,6 @@ def product(*factors: Factor) -> Matrix:
 def total(matrices: Iterable[Factor]) -> Matrix:
     summands = list(matrices)
     return Matrix(*summands[0].shape, *(Chain(ONE, summand) for summand in summands))
-
-
-def words_of(matrix: Matrix) -> Iterator[Matrix]:
-    """The chains of `matrix`, each without its number."""
-    return (Matrix(*matrix.shape, Chain(ONE, *word)) for word in matrix.multiplied_out())
 
 
 def multiplied(first: dict[Word, Term], second: dict[Word, Term]) -> dict[Word, Term]:
