@@ -36,12 +36,8 @@ class Savable(nn.Module):
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """The network that `save` wrote, on the CPU and in its own dtype. Nothing in the file is run."""
         complaint = f"{path} was not written by {cls.__name__}.save, or is damaged"
-        with Path(path).open("rb") as file:
-            try:
-                record = torch.load(file, map_location="cpu", weights_only=True)
-            except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, IndexError, KeyError) as error:
-                raise ValueError(complaint) from error
-        if not isinstance(record, dict) or "format" not in record or record.get("class") != cls.__name__:
+        record = saved_record(path)
+        if record.get("class") != cls.__name__:
             raise ValueError(complaint)
         if record["format"] != FORMAT:
             raise ValueError(f"{path} has format {record['format']!r}, and this lemmacheck reads {FORMAT}")
@@ -52,3 +48,13 @@ class Savable(nn.Module):
         except (KeyError, TypeError, RuntimeError) as error:
             raise ValueError(f"{complaint}: {error}") from error
         return net
+
+
+def saved_record(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """What `Savable.save` wrote. It is empty for any other file, and for a damaged one."""
+    with Path(path).open("rb") as file:
+        try:
+            record = torch.load(file, map_location="cpu", weights_only=True)
+        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, IndexError, KeyError):
+            return {}
+    return record if isinstance(record, dict) and {"format", "class"} <= record.keys() else {}

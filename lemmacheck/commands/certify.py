@@ -24,7 +24,8 @@ _of_bound = partial(_option, "The Lipschitz bound")
 _of_risk = partial(_option, "The risk")
 
 Model = Annotated[
-    str, typer.Argument(help="file.py:factory (the file is run), an .onnx file, or a chain in .npz or .mat.")
+    str,
+    typer.Argument(help="file.py:factory (the file is run), .onnx, .npz, .mat, or a saved ORNN in .pt."),
 ]
 Weights = Annotated[Path | None, _of_model("For a factory: .safetensors, .npz, or a PyTorch state dict.")]
 WeightsKey = Annotated[str | None, _of_model("Which part of a checkpoint to load, if it has several.")]

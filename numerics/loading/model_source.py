@@ -5,6 +5,9 @@ from pathlib import Path
 
 from torch import nn
 
+from nets.ornn import ORNN
+from nets.saving import saved_record
+from nets.wave_ornn import WaveORNN
 from numerics.lipschitz_bounds.capture.copying import float64_copy
 from numerics.lipschitz_bounds.core.scope import OpenShape
 from numerics.lipschitz_bounds.kinds import kind_for
@@ -14,6 +17,7 @@ from numerics.loading.loaded import Loaded, required_shape
 FACTORY = ".py"
 ONNX = ".onnx"
 CHAINS = (".npz", ".mat")
+SAVED = (".pt", ".pth")
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,9 @@ class ModelSource:
             from numerics.loading.onnx import onnx_graph  # The library is optional.
 
             return onnx_graph.load(self.file, input_shape, sample)
-        return layer_chains.load(self.file, self.activation, self.padding, input_shape, sample)
+        if self.suffix in CHAINS:
+            return layer_chains.load(self.file, self.activation, self.padding, input_shape, sample)
+        return self._shaped(self._saved_network(), [], input_shape, sample)
 
     def at(self, checkpoint: Path, loaded: Loaded) -> nn.Module:
         """The `loaded` model with the weights of another file."""
@@ -64,11 +70,8 @@ class ModelSource:
         return model
 
     def _check_options(self) -> None:
-        if self.suffix not in (FACTORY, ONNX, *CHAINS):
-            raise ValueError(
-                f"MODEL must be file.py:factory, or an .onnx, .npz or .mat file, not {self.name}. "
-                "A checkpoint does not say what its model computes: give it with file.py:factory as --weights"
-            )
+        if self.suffix not in (FACTORY, ONNX, *CHAINS, *SAVED):
+            raise self._unknown_kind()
         if self.weights and self.suffix != FACTORY:
             raise ValueError(f"--weights goes with file.py:factory; {self.name} holds its own weights")
         if self.weights_key and not self.weights:
@@ -78,12 +81,37 @@ class ModelSource:
                 "--activation, --padding and --zero-biases apply only to a chain in an .npz or .mat file"
             )
 
+    def _unknown_kind(self) -> ValueError:
+        return ValueError(
+            "MODEL must be file.py:factory, an .onnx, .npz or .mat file, or a .pt file of ORNN.save, "
+            f"not {self.name}. A checkpoint does not say what its model computes: "
+            "give it with file.py:factory as --weights"
+        )
+
+    def _saved_network(self) -> nn.Module:
+        if not self.file.is_file():
+            raise ValueError(f"{self.name} does not exist. {self._unknown_kind()}")
+        name = saved_record(self.file).get("class")
+        for kind in (ORNN, WaveORNN):
+            if name == kind.__name__:
+                return kind.load(self.file)
+        raise self._unknown_kind()
+
     def _from_factory(self, input_shape: OpenShape | None, sample: tuple[int, ...] | None) -> Loaded:
         model = factories.build(self.file, self._parts[1])
         if self.weights:
             notes = checkpoints.restore(model, self.weights, self.weights_key)
         else:
             notes = ["No --weights were given: the weights are those that the factory sets, with seed 0."]
+        return self._shaped(model, notes, input_shape, sample)
+
+    def _shaped(
+        self,
+        model: nn.Module,
+        notes: list[str],
+        input_shape: OpenShape | None,
+        sample: tuple[int, ...] | None,
+    ) -> Loaded:
         shape = input_shape or kind_for(model).input_shape(model) or sample or _first_width(model)
         model.eval()  # An overridden `train` may return nothing.
         return Loaded(model, required_shape(shape, self.name), notes)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+import nets
 from numerics import risk_bound
 
 QUICK = "--seconds 0"
@@ -103,6 +104,16 @@ def test_a_truncated_ornn(run):
     assert results()["risk"]["loss"]["maximum"] == pytest.approx(16)
     assert results()["covering"]["bound"]["kind"] == "upper bound"
     run("recheck certificate model.py:net")
+
+
+def test_a_saved_ornn_needs_no_factory(run):
+    net = nets.ORNN(2, 2, truncation=2)
+    net.save("net.pt")
+    Path("model.py").write_text("import nets\nnet = nets.ORNN.load('net.pt')\n")
+    assert "operator norm" in run(f"certify net.pt {QUICK}")
+    run("recheck certificate model.py:net")
+    torch.save(net.state_dict(), "weights.pt")
+    assert "does not say what its model computes" in run("certify weights.pt", 2)
 
 
 def test_recheck_catches_what_is_false(run, chain):

@@ -62,7 +62,7 @@ SCALES: dict[str, DenoisingScale] = {
         steps=1000,
         rates=(1e-3, 5e-3),
         seeds=3,
-        seconds=8,
+        seconds=20,
         deblurred=(8, 70),
         iterations=100,
     ),
