@@ -93,8 +93,11 @@ class GraphProof:
             for other in rivals:
                 del self.subgraphs[other]
             self.subgraphs[subgraph] = SubgraphBound(bound, multipliers)
-            self.history[method] = self._composed(self.subgraphs)
-            self._last_method = method
+            composed = self._composed(self.subgraphs)
+            # A fact that gains nothing must not give its method the credit for another's bound.
+            if method not in self.history or composed < self.history[self._last_method]:
+                self.history[method] = composed
+                self._last_method = method
 
     def add_branching(self, bound: float, tree: Callable[[], dict[str, Tensor]]) -> None:
         """Take in the bound on the whole graph that a tree proves now, in place of what it proved before."""

@@ -31,3 +31,13 @@ def test_a_norm_that_pauses_is_taken_at_its_end(graph_of):
     proof = GraphProof(graph_of(lambda x: torch.conv1d(x, x.new_tensor([[[1, 1, -1]]])), (1, 99)))
     assert all(proof.upper < 3.01 for _ in proof.sharpen(proof.maps[0], 3))
     assert proof.upper == pytest.approx(5**0.5, rel=0.01)
+
+
+def test_a_fact_that_gains_nothing_earns_no_credit(graph_of):
+    proof = GraphProof(graph_of(lambda x: 3 * (2 * x).relu(), (1,)))
+    last = len(proof.graph) - 1
+    proof.add_subgraph(Subgraph("dense", 0, 1), 1.9, torch.ones(1), "on a part")
+    proof.add_subgraph(Subgraph("dense", 0, last), 2.0, torch.ones(1), "on the whole")
+    proof.add_subgraph(Subgraph("dense", 0, 1), 1.8, torch.ones(1), "on a part")
+    assert proof.method == "on the whole"
+    assert proof.upper == pytest.approx(2)
