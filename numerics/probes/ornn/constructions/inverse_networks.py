@@ -21,12 +21,15 @@ from theory.claim import Values
 from theory.papers.ornn.claims import matrix_inverse as claims
 from theory.papers.ornn.symbols import L
 
+_LEAST_TENTHS = 3
+"""Of the contraction t. The error attains its bound near t⁹, which has to stay far above rounding."""
+
 
 @probe(claims.eq_269, over=DRAWS, examples=(20, 150))
 def neumann_networks(draw: Drawn) -> Values:
     n = draw.integer(1, 4)
     layers = draw.integer(1, 8)
-    contraction = draw.integer(1, 9) / 10
+    contraction = draw.integer(_LEAST_TENTHS, 9) / 10
     h = draw.unit_vector(n)
     shift = draw.normal(n, n)
     X = torch.eye(n) - contraction * shift / operator_norm(shift).clamp(min=1 / 2)
