@@ -1,6 +1,7 @@
 """sympy's LaTeX, mended where it has two readings or says something else than the formula."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import sympy
@@ -11,11 +12,18 @@ _COMPUTED_SUBSCRIPT = re.compile(r"([^\\{}_]+)_\{(.+)\}")
 _WORD = re.compile(r"^[A-Za-z]{2,}(?=$|[_^])")
 _OPERATORS = ("log", "Trace", "Determinant", "Expectation")
 """A power after their bracket could be one of their argument."""
+_REMEMBERED = 32768
+"""Parts of formulas whose text is kept, since a proof shows the same ones again and again."""
 
 
 class Printer(LatexPrinter):
     def __init__(self) -> None:
         super().__init__({"ln_notation": True})
+
+    def _print(self, part: Any, **options: Any) -> str:
+        if options or not isinstance(part, sympy.Basic) or part.is_Atom:
+            return super()._print(part, **options)
+        return _printed(part)
 
     def _print_Symbol(self, symbol: Any, style: str = "plain") -> str:
         if _NORM.fullmatch(symbol.name):
@@ -68,3 +76,8 @@ class Printer(LatexPrinter):
         if not formula.arguments[0].is_Matrix:
             return super()._print_AppliedPredicate(formula)
         return rf"{self._print(formula.arguments[0])} \text{{ is {formula.function.name.replace('_', ' ')}}}"
+
+
+@lru_cache(maxsize=_REMEMBERED, typed=True)
+def _printed(part: sympy.Basic) -> str:
+    return LatexPrinter._print(Printer(), part)

@@ -56,7 +56,7 @@ def scatter(outcome: Outcome) -> list[Plot]:
     )
     labels = (
         _axis(claim, claim.statement.gts, f"the bound of {claim.source or claim.id}"),
-        _axis(claim, claim.statement.lts, "the smaller side"),
+        _axis(claim, claim.statement.lts, f"what {claim.source or claim.id} bounds"),
     )
     return [Plot(claim.id, *labels, series, caption=caption)]
 

@@ -1,5 +1,6 @@
 """Formulas as plain text, in the signs that a person would write."""
 
+from functools import lru_cache
 from typing import Any
 
 import sympy
@@ -12,6 +13,8 @@ _RELATIONS = {">=": "≥", "<=": "≤", "==": "=", "!=": "≠"}
 SUPERSCRIPTS = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _RANGING = (sympy.Sum, sympy.Product, sympy.Integral)
 _SUBSCRIPTS = {norms.spectral: "₂", norms.frobenius: "_F", norms.nuclear: "_*"}
+_REMEMBERED = 32768
+"""Parts of formulas whose text is kept, since a proof shows the same ones again and again."""
 
 
 class Printer(StrPrinter):
@@ -23,6 +26,11 @@ class Printer(StrPrinter):
             .replace("*", "·")
             .replace(" - ", " − ")
         )
+
+    def _print(self, part: Any, **options: Any) -> str:
+        if options or type(self) is not Printer or not isinstance(part, sympy.Basic) or part.is_Atom:
+            return super()._print(part, **options)
+        return _printed(part)
 
     def _print_Relational(self, relation: Any) -> str:
         sign = _RELATIONS.get(relation.rel_op, relation.rel_op)
@@ -105,6 +113,13 @@ class Printer(StrPrinter):
 
     def _tight(self, part: Any) -> str:
         return self.parenthesize(part, PRECEDENCE["Pow"] - 1)
+
+
+@lru_cache(maxsize=_REMEMBERED, typed=True)
+def _printed(part: sympy.Basic) -> str:
+    printer = Printer()
+    printer._print_level = 1  # as within a formula, where a float loses its trailing zeros
+    return StrPrinter._print(printer, part)
 
 
 def as_text(formula: sympy.Basic) -> str:
