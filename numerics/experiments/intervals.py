@@ -32,13 +32,14 @@ class Interval:
     def negative(self) -> bool:
         return self.mean < -self.half_width
 
-    def overlaps(self, other: "Interval") -> bool:
-        """A value without an interval counts as a point.
+    def is_near(self, other: "Interval") -> bool:
+        """Whether the ratio of two positive means is within their noise, on a logarithmic scale.
 
-        >>> Interval(4, 2).overlaps(Interval(5, math.nan)), Interval(4, 0.4).overlaps(Interval(5, 0.4))
+        >>> Interval(4, 5).is_near(Interval(5, 0.2)), Interval(4, 5).is_near(Interval(0.05, math.nan))
         (True, False)
         """
-        return bool(abs(self.mean - other.mean) < np.nansum([self.half_width, other.half_width]))
+        noise = np.nansum([self.half_width / self.mean, other.half_width / other.mean])
+        return bool(abs(math.log(self.mean / other.mean)) < noise)
 
     def scaled(self, factor: float) -> "Interval":
         return Interval(factor * self.mean, factor * self.half_width)

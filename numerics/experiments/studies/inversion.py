@@ -253,9 +253,9 @@ def _conclusion(errors: Errors, changes: dict[str, float], scale: InversionScale
 
     def compared(subject: str, method: str, rival: str, described: str) -> Takeaway:
         factor = last[method] / last[rival]
-        if errors[method][-1].overlaps(errors[rival][-1]):
+        if errors[method][-1].is_near(errors[rival][-1]):
             text = (
-                f"{subject} cannot be ranked against {described} within the noise: its error is "
+                f"{subject} is within the noise of {described}: its error is "
                 f"{errors[method][-1].in_percent()}%, against {errors[rival][-1].in_percent()}%."
             )
             return Takeaway(text, False)
