@@ -1,6 +1,7 @@
 """The root of a sum of squares is a length, although neither squares nor roots have a bounded slope."""
 
 import math
+from contextlib import suppress
 from typing import cast
 
 import scipy.sparse
@@ -10,19 +11,22 @@ from numerics.lipschitz_bounds.core.outward import slop
 from numerics.lipschitz_bounds.graph.linear_maps import SparseMap
 from numerics.lipschitz_bounds.graph.nodes import Affine, Gate, Graph, GraphNode
 from numerics.lipschitz_bounds.graph.products import Product
-from numerics.lipschitz_bounds.graph.rewriting.forms import Form, form_of, sparse_terms, through
+from numerics.lipschitz_bounds.graph.rewriting.forms import Form, Inexact, form_of, sparse_terms, through
 from numerics.lipschitz_bounds.graph.rewriting.splicing import PREVIOUS, gathering, picking, spliced
 from numerics.lipschitz_bounds.graph.rowwise import Magnitude
 from numerics.lipschitz_bounds.graph.steep_curves import Power
+
+# A product below this could underflow, and so be off by more than a share of itself.
+LEAST_PRODUCT = 1e-300
 
 
 def roots_as_magnitudes(graph: Graph) -> Graph:
     substitutes = {}
     for index, node in enumerate(graph):
-        if abs(_exponent(node)) == 0.5 and (nodes := _magnitude(graph, node)):
-            substitutes[index] = (
-                nodes if _exponent(node) > 0 else [*nodes, Gate.of(node, PREVIOUS, Power(-1))]
-            )
+        with suppress(Inexact):
+            if abs(_exponent(node)) == 0.5 and (nodes := _magnitude(graph, node)):
+                inverse = Gate.of(node, PREVIOUS, Power(-1))
+                substitutes[index] = nodes if _exponent(node) > 0 else [*nodes, inverse]
     return spliced(graph, substitutes)
 
 
@@ -54,10 +58,20 @@ def _rounding(opened: list[Affine], weights: SparseMap) -> float:
     return sum(slop(sum(term.shape[1] for term in node.terms)) for node in opened)
 
 
+def _may_underflow(term: SparseMap, form: Form) -> bool:
+    weights = term.values.numpy()
+    least_weight = float(weights[weights > 0].min(initial=1))
+    least_number = float(form.numbers.min(initial=1))
+    return least_weight * least_number < LEAST_PRODUCT
+
+
 def _magnitude(graph: Graph, root: GraphNode) -> list[GraphNode]:
+    """Raises `Inexact` if a weight could be lost."""
     opened: list[Affine] = []
 
     def noted(node: GraphNode, sources: list[Form]) -> Form:
+        if any(map(_may_underflow, sparse_terms(node), sources)):
+            raise Inexact
         opened.append(cast(Affine, node))
         return through(node, sources)
 
