@@ -76,7 +76,8 @@ class Alike(Float64):
             axes = [axes] if isinstance(axes, int) else axes or []
             return bool(axes) and not self._is_open(*(shape[axis] for axis in axes))
         if name in PRODUCTS:
-            return not self._is_open(tensors[-3].shape[-1])
+            left = arguments.get("mat1", arguments["self"])
+            return not self._is_open(left.shape[-1])
         if name in RESHAPES:
             return self.call in FOLDING or self._outline(shape) == self._outline(tensors[-1].shape) != []
         if name == "native_batch_norm":

@@ -121,6 +121,12 @@ def to_a_part(x):
     return x
 
 
+def summed_into_a_given_tensor(x):
+    sums = x.new_zeros((len(x), x.shape[2], 1))
+    torch.bmm(x[:, 0], x.new_ones((len(x), x.shape[3], 1)), out=sums)
+    return (x[:, 0] + sums - 1e4).relu()
+
+
 @torch.overrides.wrap_torch_function(lambda x: (x,))
 def opaque(x):
     return x * (1 + (x.shape[2] > 64))
@@ -163,6 +169,7 @@ UNLIKE = [
     (lambda x: x.reshape(1, 4, x.shape[3], x.shape[2]), MIXES),
     (lambda x: x.view(1, -1, x.shape[2] // 2, x.shape[3]), MIXES),
     (lambda x: x @ torch.ones_like(x).mT, MIXES),
+    (summed_into_a_given_tensor, MIXES),
     (lambda x: F.instance_norm(x), MIXES),
     (lambda x: F.adaptive_avg_pool2d(x, 64), MIXES),
     (lambda x: torch.ops.prims.neg(x), "cannot be followed"),
