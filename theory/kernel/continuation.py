@@ -76,7 +76,8 @@ class Continuation:
         values = dict.fromkeys(variables_in(first_steps), ONE) | values
         if not meets(first_steps, as_point(values)):
             return None
-        point = as_point({variable: values.get(variable, own) for variable, own in self._values.items()})
+        # A listed term past `last` was chosen without the recurrence, and is left out.
+        point = as_point({variable: values[variable] for variable in self._values if variable in values})
         return Counterexample(point, self._found.grounding), self._step(last, recurrence)
 
     def _step(self, last: int, recurrence: Recurrence) -> Branch:

@@ -111,6 +111,14 @@ def test_a_witness_says_how_its_sequences_go_on(claim):
     assert check(claim.replace(witness=result.witness)).replayed
 
 
+def test_every_listed_term_of_a_witness_meets_the_hypotheses():
+    given = [f[i + 1] <= f[i] / 2 - g[i], f[i] >= sympy.Rational(1, 2)]
+    witness = check(Claim("stray", f[k + 1] < g[k], given)).witness
+    instances = [hypothesis.subs(i, at).subs(witness) for hypothesis in given for at in range(9)]
+    assert sympy.false not in instances
+    assert instances.count(sympy.true) > 4
+
+
 def test_a_refutation_says_where_a_step_was_read_at_one_index():
     assert "give it another letter" in check(Claim("c", f[k] <= f[0], [f[k + 1] <= f[k]])).reason
 
