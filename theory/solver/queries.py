@@ -19,7 +19,7 @@ from theory.solver.translation import Translation
 _COST_OF_ASKING = 3_000
 _COST_OF_A_CONDITION = 150
 """What it takes to find and write the facts of a query and to read its answer, in z3's resource units."""
-_COST_OF_A_TERM = 10
+_COST_OF_A_TERM = 5
 _MOST_KILLS = 3
 Done = TypeVar("Done")
 _DIGITS = 60
