@@ -81,6 +81,8 @@ def _reflected(function: Callable[..., Tensor]) -> Callable[..., Selection]:
 for _name in ARITHMETIC:
     setattr(Selection, f"__{_name}__", _forward(getattr(operator, _name)))
     setattr(Selection, f"__r{_name}__", _reflected(getattr(operator, _name)))
+    # Without it, `v *= 2` would bind a new selection, and other names of v would keep the old entries.
+    setattr(Selection, f"__i{_name}__", _forward(getattr(operator, f"i{_name}")))
 
 
 def called(func: Any, args: Any, kwargs: dict[str, Any], selection: Selection) -> Any:
