@@ -8,6 +8,7 @@ run replaces the rows of its files in results/side_conditions.md. It needs fork.
 
 import argparse
 import ast
+import gc
 import importlib.util
 import multiprocessing
 import os
@@ -36,6 +37,16 @@ PAIRS = "min max,minimum maximum,amin amax,fmin fmax,clamp_min clamp_max,floor c
 OPPOSITES = {a: b for pair in PAIRS.split(",") for a, b in (pair.split(), pair.split()[::-1])}
 FLIPPED = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE, ast.GtE: ast.LtE}
 UNEXPLAINED = "**not explained**"
+LEFT_OUT = "Not covered"
+# The trusted files of docs/architecture.md.
+TRUSTED = [
+    "theory/library.py",
+    *(f"theory/{folder}/**/*.py" for folder in ("kernel", "language", "reals")),
+    *(
+        f"numerics/lipschitz_bounds/{folder}/**/*.py"
+        for folder in ("core", "capture", "graph", "upper", "ornn/upper")
+    ),
+]
 
 
 def replacements(node, margins):
@@ -154,6 +165,8 @@ def run_tests(root, tests, plugin):
     os.chdir(root)
     sys.path.insert(0, str(root))
     os.environ["PYTHONPATH"] = str(root)
+    # Compiling the project anew for each mutant would outlast most tests.
+    sys.dont_write_bytecode = False
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     os._exit(pytest.main(["-x", "--assert=plain", "--tb=no", *tests], plugins=[plugin]))
@@ -179,7 +192,8 @@ def survivors(root, name, entry, group):
     path = root / name
     source = path.read_text(encoding="utf-8")
     recent = []
-    if not passes(root, entry["tests"], recent, group["seconds"]):
+    tests = [f"--confcutdir={group.get('top', '.')}", *entry["tests"]]
+    if not passes(root, tests, recent, group["seconds"]):
         raise SystemExit(f"the tests of {name} do not pass as it stands: {recent}")
     found = []
     changes = list(mutants(source, group))
@@ -187,7 +201,7 @@ def survivors(root, name, entry, group):
         # Python trusts cached bytecode while a file keeps its size and its second.
         Path(importlib.util.cache_from_source(path)).unlink(missing_ok=True)
         path.write_text(mutated, encoding="utf-8")
-        if passes(root, entry["tests"], recent, group["seconds"]):
+        if passes(root, tests, recent, group["seconds"]):
             found.append(description)
     Path(importlib.util.cache_from_source(path)).unlink(missing_ok=True)
     path.write_text(source, encoding="utf-8")
@@ -232,15 +246,34 @@ def results_in(text):
     return {name: (int(count), [next(rows) for _ in range(int(alive))]) for name, count, alive in counts}
 
 
+def left_out(page):
+    """The section on the trusted files that have a function, and no row in `page`."""
+    paths = sorted(path for place in TRUSTED for path in HERE.parent.glob(place))
+    missing = {}
+    for path in paths:
+        name = path.relative_to(HERE.parent)
+        if "def " in path.read_text(encoding="utf-8") and f"| `{name.as_posix()}` |" not in page:
+            missing.setdefault(name.parent.as_posix(), []).append(f"`{name.name}`")
+    lines = [
+        f"## {LEFT_OUT}\n",
+        "These trusted files have not been mutated.\n",
+        "| folder | files |",
+        "|---|---|",
+    ]
+    lines += [f"| `{folder}` | {', '.join(names)} |" for folder, names in sorted(missing.items())]
+    return "\n".join(lines) + "\n" if missing else ""
+
+
 def publish(title, names, new):
     """Of the group's files `names`, those that are not in `new` keep their rows."""
     old = PAGE.read_text(encoding="utf-8") if PAGE.exists() else ""
     sections = {part.partition("\n")[0]: part.strip() + "\n" for part in re.split(r"(?m)^(?=## )", old)[1:]}
     results = results_in(sections.get(f"## {title}", "")) | new
     sections[f"## {title}"] = section(title, {name: results[name] for name in names if name in results})
-    importlib.import_module("numerics.files").write_atomically(
-        PAGE, "\n".join([INTRODUCTION, *sections.values()])
-    )
+    sections.pop(f"## {LEFT_OUT}", None)
+    covered = "\n".join(sections.values())
+    page = "\n".join(filter(None, [INTRODUCTION, left_out(covered), covered]))
+    importlib.import_module("numerics.files").write_atomically(PAGE, page)
 
 
 def main():
@@ -253,6 +286,7 @@ def main():
     for library in group["libraries"]:
         importlib.import_module(library)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    gc.freeze()
     table = {}
     with tempfile.TemporaryDirectory() as folder:
         root = Path(

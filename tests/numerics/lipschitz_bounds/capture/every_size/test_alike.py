@@ -43,7 +43,7 @@ MIXING = {
     "masked with several values": lambda x: x.index_put([x == 0], x.new_ones(x.numel())),
     "masked in a row": lambda x: x[0, 0].index_put([x.new_ones(11) > 0], x.new_ones(())),
     "put at places": lambda x: x.index_put([x.long()], x.new_ones(())),
-    "foreign": torch.ops.prims.neg,
+    "foreign": torch.ops.prims.abs,
     "unknown": torch.tril,
 }
 
@@ -64,3 +64,9 @@ def test_what_treats_positions_alike_runs(name):
 def test_what_may_tell_positions_apart_is_refused(name):
     with pytest.raises(Refusal, match="mixes the positions"):
         run(MIXING[name])
+
+
+def test_a_composite_that_folds_the_positions_is_seen_in_its_parts():
+    """In inference mode, torch hands it over whole."""
+    with torch.inference_mode(), Alike([11, 13], "linear"):
+        assert F.linear(torch.zeros(11, 13, 2), torch.ones(3, 2)).shape == (11, 13, 3)
