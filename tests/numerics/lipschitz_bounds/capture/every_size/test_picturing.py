@@ -9,6 +9,11 @@ from torch import nn
 
 from numerics import UnsupportedModel, lipschitz
 from numerics.lipschitz_bounds.capture.every_size import picturing
+from numerics.lipschitz_bounds.capture.every_size.spatial_rules import Image, maximised
+from numerics.lipschitz_bounds.capture.replica import Replica
+from numerics.lipschitz_bounds.core.exceptions import Refusal
+from numerics.lipschitz_bounds.core.lengths import Length
+from numerics.lipschitz_bounds.core.scope import Box
 
 torch.manual_seed(0)
 KERNEL = torch.randn(4, 4, 3, 2, dtype=torch.float64)
@@ -199,6 +204,11 @@ UNLIKE = [
     (lambda x: F.pad(x, (1, 1), value=1e-12), "only zeros"),
     (lambda x: F.pad(x, (0, 0, 0, 0, 1, 1)), "only zeros"),
     (lambda x: F.pad(x, (-1, 1, 0, 0), "replicate"), "only zeros"),
+    (lambda x: F.pad(x, (True, 1)), SIZE),
+    (lambda x: F.avg_pool2d(x, (2, torch.tensor(2))), SIZE),
+    (lambda x: F.avg_pool2d(x, (2, 2, 2)), FIXED),
+    (lambda x: F.conv2d(x, KERNEL[..., None]), FIXED),
+    (lambda x: F.lp_pool2d(x, 4, 2), "order 2"),
     (lambda x: x.roll(1), "flattened"),
     (lambda x: x.roll((1, 1), (1, 2)), FIXED),
     (lambda x: F.conv1d(x[0], KERNEL[..., 0]), FIXED),
@@ -259,3 +269,29 @@ def down_and_up(x):
 )
 def test_the_least_size(function, least, picture_of):
     assert picture_of(function, OPEN).least_shape == (4, *least)
+
+
+def test_smaller_images_are_not_covered(picture_of):
+    picture = picture_of(lambda x: F.conv2d(x, KERNEL), OPEN)
+    assert [picture.covers((4, height, 9)) for height in (2, 3, 4)] == [False, True, True]
+
+
+def test_it_is_compared_in_the_box_at_the_least_size_and_on_oblong_images(wrap, monkeypatch):
+    seen = []
+    true = picturing.Picture.values
+    monkeypatch.setattr(
+        picturing.Picture, "values", lambda own, graph, x: seen.append(x) or true(own, graph, x)
+    )
+    picturing.pictured(Replica(wrap(torch.relu), (4, 1, 1)), OPEN, (1, 2), Box.checked((1, 2), (4, 1, 1)))
+    assert [x.shape[1:] for x in seen] == [(1, 1), (4, 5), (9, 10)]
+    assert all(1 <= x.min() <= x.max() <= 2 for x in seen)
+
+
+def test_the_places_of_maxima_are_refused():
+    with pytest.raises(Refusal, match="returns indices"):
+        maximised(Image(None, 0, (1,), (Length.of_input(),)), 2, return_indices=True)
+
+
+def test_a_kernel_for_other_channels_fails(picture_of):
+    with pytest.raises(ValueError, match="takes 2 channels"):
+        picture_of(lambda x: F.conv2d(x, KERNEL[:, :2]), OPEN)
