@@ -107,7 +107,10 @@ TRUSTED_BOUNDS = [
     [
         (["theory/language"], ["theory.layers", "theory.norms", "theory.notions"]),
         (["theory/reals"], ["theory.language"]),
-        (["theory/kernel"], ["theory.language", "theory.reals", "theory.claim", "theory.notions"]),
+        (
+            ["theory/kernel"],
+            ["theory.language", "theory.reals", "theory.claim", "theory.memory", "theory.notions"],
+        ),
         (TRUSTED_BOUNDS, ["nets", "numerics.devices"]),
     ],
 )
