@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.overrides import handle_torch_function, has_torch_function_unary
+from torch.utils._pytree import tree_leaves
 
 from numerics.lipschitz_bounds.capture.shadow import Tape, as_real
 from numerics.lipschitz_bounds.capture.widening import Float64
@@ -59,10 +60,11 @@ class DeclaredOperator(nn.Module):
 
 
 def applied(x: Tensor, declared: DeclaredOperator, is_adjoint: bool) -> Tensor:
-    """One call, as the modes of capture see it."""
+    """One call, as the modes of capture see it. It leaves `x` alone, and its result shares no memory."""
     if has_torch_function_unary(x):
         return handle_torch_function(applied, (x,), x, declared, is_adjoint)
-    return _functions(declared, is_adjoint)[0](x)
+    result = _functions(declared, is_adjoint)[0](x.clone())
+    return result.clone() if isinstance(result, Tensor) else result
 
 
 def _functions(declared: DeclaredOperator, is_adjoint: bool) -> Any:
@@ -73,7 +75,7 @@ def _functions(declared: DeclaredOperator, is_adjoint: bool) -> Any:
 def recorded(tape: Tape, x: Tensor, declared: DeclaredOperator, is_adjoint: bool) -> Tensor:
     """The result of the call, on the tape."""
     forward, backward = _functions(declared, is_adjoint)
-    result = _widened(forward, x.clone())
+    result = _widened(forward, x.clone(), _Sealed(tape))
     target, source = ((tuple(as_real(own).shape), own.is_complex()) for own in (result, x))
     back = backward and partial(_on_flat, backward, result.clone())
     linear = Declared(
@@ -90,8 +92,20 @@ def recorded(tape: Tape, x: Tensor, declared: DeclaredOperator, is_adjoint: bool
     return result
 
 
-def _widened(function: Function, x: Tensor) -> Tensor:
-    with Float64():
+class _Sealed(Float64):
+    """Refuses an operator that reaches the model's input other than through its argument."""
+
+    def __init__(self, tape: Tape) -> None:
+        super().__init__()
+        self.tape = tape
+
+    def inspect(self, func: Any, args: Any, kwargs: dict[str, Any]) -> None:
+        if any(map(self.tape.moves, tree_leaves((args, kwargs)))):
+            raise Refusal("beside its argument, it uses a tensor that depends on the input")
+
+
+def _widened(function: Function, x: Tensor, mode: Float64 | None = None) -> Tensor:
+    with mode or Float64():
         result = function(x)
     if not isinstance(result, Tensor) or not (result.is_floating_point() or result.is_complex()):
         raise Refusal("it must return one real or complex tensor")

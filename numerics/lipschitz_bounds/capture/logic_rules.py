@@ -88,7 +88,10 @@ def by_the_input(tape: Tape, arguments: Arguments, result: Tensor) -> Tensor:
         case "where":
             return select(tape, shape, arguments["condition"], arguments["self"], arguments["other"])
         case "masked_fill":
-            return select(tape, shape, arguments["mask"], arguments["value"], arguments["self"])
+            value = arguments["value"]
+            if not tape.varies(value):
+                value = result.new_zeros(()).masked_fill(torch.tensor(True), value)  # in the result's type
+            return select(tape, shape, arguments["mask"], value, arguments["self"])
         case "index_put" if len(indices) == 1 and indices[0].shape == shape and not arguments["values"].ndim:
             return select(tape, shape, indices[0], arguments["values"], arguments["self"])
         case "index" | "take" | "gather" | "index_select" if _is_lookup(tape, arguments["self"], indices):

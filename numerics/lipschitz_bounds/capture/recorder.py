@@ -4,7 +4,7 @@ At that level hooks, subclasses, functional calls and parametrisations have all 
 One run stands for all inputs, because reading an input's value into Python is refused.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
@@ -21,6 +21,7 @@ from numerics.lipschitz_bounds.capture.shadow import Tape, address
 from numerics.lipschitz_bounds.capture.spelling import SPELLINGS
 from numerics.lipschitz_bounds.capture.widening import Float64, is_widened
 from numerics.lipschitz_bounds.core.exceptions import Refusal, UnsupportedModel
+from numerics.lipschitz_bounds.graph.activations import BY_OPERATION
 
 # Operations that only copy entries. They are run on the entries' numbers too, in the arguments named DATA.
 MOVES = {
@@ -40,6 +41,8 @@ BLANKS = {
 COMPOSITE = torch.DispatchKey.CompositeImplicitAutograd
 ALIASES = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes"}
 RESHAPES_IN_PLACE = {"squeeze_", "unsqueeze_", "transpose_", "t_", "detach_", "as_strided_"}
+# Beside those that torch tags as pointwise: operations that may overwrite an operand, entry for entry.
+SELF_WRITING = {"copy", "masked_fill", "cumsum", *BY_OPERATION}
 UNKNOWN = "no bound is known for this operation"
 ESCAPED = "the control flow or a Python value depends on the input"
 SHARED_STATE = (
@@ -59,6 +62,7 @@ class Recorder(Float64):
         self.labels: dict[object, str] = {}
         self.call = ""
         self.refusal: UnsupportedModel | None = None
+        self.watch: Callable[[str, object], None] = lambda *_: None  # It sees each operation's operands.
 
     def label(self, operation: str) -> None:
         """Name the nodes that follow."""
@@ -88,6 +92,7 @@ class Recorder(Float64):
             if any(self.original.forbids(leaf, written=written) for leaf in tree_leaves(value)):
                 self.refuse(func.overloadpacket.__name__, SHARED_STATE)
         for leaf in tree_leaves((args, kwargs)):
+            self.watch(func.overloadpacket.__name__, leaf)
             # Widening such a view would make a copy that passes for a constant.
             if self.tape.varies(leaf) and is_widened(leaf):
                 self.refuse(func.overloadpacket.__name__, f"it reads the input's raw bits as {leaf.dtype}")
@@ -117,9 +122,12 @@ class Recorder(Float64):
             self.refuse("item", ESCAPED)
         self.label(plain)
         target = args[0] if name != plain else arguments.pop("out", None)
-        if target is not None and any(_overlaps(target, leaf) for leaf in leaves):
-            self.refuse(plain, "it overwrites entries that it has yet to read; clone its operand first")
         try:
+            if any(entry.is_out and entry.name != "out" for entry in func._schema.arguments):
+                raise Refusal("it writes to several given tensors; use those that it returns")
+            if target is not None:
+                operands = tree_leaves(list(arguments.values())[name != plain :])
+                _check_target(target, operands, torch.Tag.pointwise in func.tags or plain in SELF_WRITING)
             if plain in SPELLINGS:
                 return self._spelt(SPELLINGS[plain], arguments, target)
             if not any(
@@ -135,7 +143,7 @@ class Recorder(Float64):
             raise Refusal(f"{UNKNOWN} on complex values")
         with self:
             result = spelling(**arguments)
-            return result if target is None else target.copy_(result)
+            return result if target is None else _fitted(target, result).copy_(result)
 
     def _unknown(self, func: Any, args: Any, kwargs: Arguments) -> Any:
         """Any function of values that are held is held too, if its shape does not depend on them."""
@@ -162,7 +170,7 @@ class Recorder(Float64):
             if target is not None:
                 if target.is_complex() != value.is_complex():
                     raise Refusal("it writes real values to a complex tensor; convert them first")
-                value = target.resize_(value.shape) if not target.numel() else target
+                value = _fitted(target, value)
                 value.copy_(result)
             tape.write(value, numbers)
         for extra in extras:
@@ -232,15 +240,37 @@ def _keeps_its_meaning(operation: str, tensors: list[Tensor]) -> bool:
     return operation in logic_rules.WHOLE and not any(tensor.is_floating_point() for tensor in tensors)
 
 
-def _overlaps(target: Tensor, operand: Any) -> bool:
-    """Whether the two share memory other than entry for entry. A write then depends on the kernel's order."""
-    if not address(target) or address(operand) != address(target) or operand.is_set_to(target):
-        return False
-    size = target.untyped_storage().nbytes() // min(target.element_size(), operand.element_size())
-    written = torch.zeros(size, dtype=torch.bool)
-    first, second = (written.as_strided(t.shape, t.stride(), t.storage_offset()) for t in (target, operand))
-    first.fill_(True)
-    return bool(second.any())
+def _fitted(target: Tensor, result: Tensor) -> Tensor:
+    """`target`, ready to take a copy of `result`, if that is what torch would write to it."""
+    if not torch.can_cast(result.dtype, target.dtype):
+        raise Refusal(f"it turns values that depend on the input into {target.dtype}")
+    if target.shape == result.shape:
+        return target
+    if target.untyped_storage().nbytes():
+        raise Refusal("it resizes the tensor that it writes to; give one of the result's shape")
+    return target.resize_(result.shape)
+
+
+def _check_target(target: Tensor, operands: list[Any], is_entrywise: bool) -> None:
+    """Refuse a write whose outcome depends on the order in which the kernel takes the entries."""
+    shared = [operand for operand in operands if address(operand) == address(target)]
+    if not address(target) or (target.is_contiguous() and not shared):
+        return
+    written = torch.zeros(target.untyped_storage().nbytes(), dtype=torch.bool)
+    _bytes_of(target, written).fill_(True)
+    if written.count_nonzero() != target.numel() * target.element_size():
+        raise Refusal("it writes to entries that share their memory; clone them first")
+    for operand in shared:
+        is_same = operand.dtype == target.dtype and operand.is_set_to(target)
+        if not (is_entrywise and is_same) and _bytes_of(operand, written).any():
+            raise Refusal("it overwrites entries that it has yet to read; clone its operand first")
+
+
+def _bytes_of(tensor: Tensor, marks: Tensor) -> Tensor:
+    """Of `marks`, one for each byte of its storage, those of `tensor`."""
+    size = tensor.element_size()
+    steps = [size * step for step in tensor.stride()]
+    return marks.as_strided((*tensor.shape, size), (*steps, 1), size * tensor.storage_offset())
 
 
 def by_name(func: Any, args: Any, kwargs: Arguments) -> Arguments:
