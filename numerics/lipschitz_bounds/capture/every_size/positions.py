@@ -7,7 +7,7 @@ alone.
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import torch
@@ -37,21 +37,38 @@ SHAPING = {
 }
 # Functions that take only the type of a second image, whatever its size.
 CASTS = {"to", "type_as"}
+# Functions that compare only the number of entries of two images.
+RESHAPES_AS = {"view_as", "reshape_as"}
+UNSEEN = "it takes an image out of Python's sight, as in TorchScript, or one that was made there"
 MARKERS = (11, 13, 17, 19, 23, 29, 31, 37, 41, 43)
 WHOLE = slice(None)
+
+
+@dataclass(eq=False)
+class _Memory:
+    """Common to the images that may share their memory at some size.
+
+    Attributes:
+        writes: the number of writes to any of them.
+        is_repeated: whether one entry may lie at several of their places, although their pixels hide that.
+        borrowed: views of tensors of a fixed size, each with the copy that serves as its pixel.
+    """
+
+    writes: int = 0
+    is_repeated: bool = False
+    borrowed: list[tuple[Tensor, Tensor]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class _Layout:
     """For each axis of a tensor, the number of the open axis that it is, or None; and their lengths.
 
-    Tensors that may share memory share `writes`, which lists the writes to any of them. This one has `seen`
-    so many of them.
+    The tensor has `seen` so many of the writes to its `memory`.
     """
 
     axes: tuple[int | None, ...]
     lengths: dict[int, Length]
-    writes: list[None] = field(default_factory=list)
+    memory: _Memory = field(default_factory=_Memory)
     seen: int = 0
 
 
@@ -63,12 +80,19 @@ class Positions(TorchFunctionMode):
         self.recorder = recorder
         self.coverage = [Coverage() for _ in axes]
         self._call = ""
+        self._failed = ""  # a call on an image that raised, which the model may catch
+        self._is_following = False
+        recorder.watch = self._watch
         self._layouts: dict[int, tuple[Tensor, _Layout]] = {}  # Holding a tensor keeps its id its own.
+        self._addresses: set[int] = set()  # those of the pixels' memory
         numbers = tuple(axes.index(axis) if axis in axes else None for axis in range(x.ndim))
         self._track(x, _Layout(numbers, dict.fromkeys(range(len(axes)), Length.of_input())))
 
     def open_axes(self, outputs: Sequence[Tensor]) -> list[list[int]]:
         """Where the open axes lie in each of the model's outputs, which must be images of one size."""
+        if self._failed:
+            self._call = self._failed
+            self.refuse("it fails on one pixel, and the model goes on in another way")
         self._call = "the model's output"
         layouts = [self._layout(output) for output in outputs]
         images = [layout for layout in layouts if layout and len(layout.lengths) == len(self.coverage)]
@@ -82,17 +106,30 @@ class Positions(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        name = func.__self__.__name__ if func.__name__ == "__get__" else func.__name__.partition(".")[0]
+        is_attribute = func.__name__ in ("__get__", "__set__")
+        name = func.__self__.__name__ if is_attribute else func.__name__.partition(".")[0]
         leaves = _leaves((args, kwargs))
         self._call = name
         if not any(
             id(leaf) in self._layouts or self._layout(leaf) or isinstance(leaf, Unreadable) for leaf in leaves
         ):
             return func(*args, **kwargs)
+        self._is_following = True
         try:
             return self._called(func, name, args, kwargs)
         except Refusal as reason:
             self.refuse(reason)
+        except Exception:
+            self._failed = name
+            raise
+        finally:
+            self._is_following = False
+
+    def _watch(self, operation: str, operand: object) -> None:
+        """An ATen operation on an image must belong to a call that is being followed."""
+        if id(operand) in self._layouts and not self._is_following:
+            self._call = operation
+            self.refuse(UNSEEN)
 
     def _called(self, func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         if not _is_torchs(func) or name == "data":
@@ -129,19 +166,26 @@ class Positions(TorchFunctionMode):
 
     def _track(self, tensor: Tensor, layout: _Layout) -> None:
         self._layouts[id(tensor)] = tensor, layout
+        with torch._C.DisableTorchFunction():
+            self._addresses |= {address(tensor)} - {0}
 
     def _layout(self, value: object) -> _Layout | None:
         """That of an image, which must be up to date; None for anything else."""
         if id(value) not in self._layouts:
             with torch._C.DisableTorchFunction():
-                varies = self.recorder.tape.varies(value)
-            if varies:
-                self.refuse("it takes an image that was made out of Python's sight, as in TorchScript")
+                is_image = self.recorder.tape.varies(value) or address(value) in self._addresses
+            if is_image:
+                self.refuse(UNSEEN)
             return None
         layout = self._layouts[id(value)][1]
-        if layout.seen != len(layout.writes):
+        if layout.seen != layout.memory.writes or self._is_outdated(layout.memory):
             self.refuse("it reads an image after a write to another that may share its memory; clone one")
         return layout
+
+    def _is_outdated(self, memory: _Memory) -> bool:
+        """Whether a write to a tensor of a fixed size has changed what an image was expanded from."""
+        with self.recorder.aside():
+            return not all(torch.equal(view, pixel) for view, pixel in memory.borrowed)
 
     def _rolls_channels(self, name: str, args: Any, kwargs: dict[str, Any]) -> bool:
         if name != "roll" or not args or id(args[0]) not in self._layouts:
@@ -206,8 +250,9 @@ class Positions(TorchFunctionMode):
         whole = self._alike(Tensor.__getitem__, (x, index), {})
         pixel = self._filtered(whole, lambda image: cropped(image, slices))
         view = self._layouts[id(pixel)][1]
-        writes = self._layouts[id(whole)][1].writes
-        self._track(pixel, _Layout(view.axes, view.lengths, writes, len(writes)))
+        memory = self._layouts[id(whole)][1].memory
+        memory.is_repeated |= _repeats(whole)
+        self._track(pixel, replace(view, memory=memory, seen=memory.writes))
         return pixel
 
     def _alike(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -217,20 +262,26 @@ class Positions(TorchFunctionMode):
         joined = list(images)[:1] if self._call in CASTS else list(images)
         lengths = self._shared_lengths(leaves, [images[key] for key in joined])
         markers = _markers(leaves, len(self.coverage))
+        fixed = [leaf for leaf in leaves if isinstance(leaf, Tensor) and id(leaf) not in images]
         with self.recorder.aside():
             stand_ins = {key: _stand_in(*self._layouts[key], markers) for key in images}
+            stand_ins |= {id(tensor): tensor.clone() for tensor in fixed}
             expected = self._tried(func, (args, kwargs), stand_ins, markers)
+            written = [key for key, stand_in in stand_ins.items() if stand_in._version]
+            for key in written:
+                self._check_write(key, images)
             for key in joined:
                 for axis, length in images[key].lengths.items():
                     if length != lengths[axis]:
                         self._check_join(func, (args, kwargs), key, axis, stand_ins, markers)
         args, kwargs = tree_map(lambda leaf: 1 if isinstance(leaf, Size) else leaf, (args, kwargs))
         result = func(*args, **kwargs)
-        written = [key for key, stand_in in stand_ins.items() if stand_in._version]
         for key in written:
             tensor, layout = self._layouts[key]
-            layout.writes.append(None)
-            self._track(tensor, _Layout(layout.axes, layout.lengths, layout.writes, len(layout.writes)))
+            layout.memory.writes += 1
+            self._track(tensor, replace(layout, seen=layout.memory.writes))
+        # Whether such a cast copies depends on strides that neither a pixel nor a stand-in has.
+        may_skip = "memory_format" in kwargs and self._call != "clone" and not self._call.endswith("_like")
 
         def followed(pixel: Any, stand_in: Any) -> Any:
             if pixel is None:
@@ -241,16 +292,36 @@ class Positions(TorchFunctionMode):
             if axes.count(None) == len(axes):
                 return pixel
             shared = [
-                key for key in images if _may_share(self._layouts[key][0], stand_ins[key], pixel, stand_in)
+                key
+                for key in images
+                if may_skip or _may_share(self._layouts[key][0], stand_ins[key], pixel, stand_in)
             ]
-            writes = images[shared[0]].writes if shared else []
+            memory = images[shared[0]].memory if shared else _Memory()
+            with self.recorder.aside():
+                if address(pixel) in map(address, fixed):
+                    memory.is_repeated = True
+                    copy = pixel.clone()
+                    memory.borrowed.append((pixel, copy))
+                    pixel = copy
             if id(pixel) in images and id(pixel) not in written:
                 pixel = pixel.detach()  # At other sizes it may be a copy, so it must be told from its source.
             own = {axis: lengths[axis] for axis in axes if axis is not None}
-            self._track(pixel, _Layout(axes, own, writes, len(writes)))
+            self._track(pixel, _Layout(axes, own, memory, memory.writes))
             return pixel
 
         return tree_map(followed, result, expected)
+
+    def _check_write(self, key: int, images: dict[int, _Layout]) -> None:
+        """A write to the tensor `key` must do to every position what it does to the pixel."""
+        if key not in images:
+            raise Refusal("it writes an image to a tensor that is none")
+        target = self._layouts[key][0]
+        memory = images[key].memory
+        if memory.is_repeated or _repeats(target):
+            raise Refusal("it writes to an image that may share its memory with an expanded one; clone it")
+        operands = [self._layouts[other][0] for other in images if images[other].memory is memory]
+        if any(address(operand) != address(target) for operand in operands):
+            raise Refusal("it overwrites positions that it may have yet to read; clone its operand first")
 
     def _shared_lengths(self, leaves: list[Any], layouts: list[_Layout]) -> dict[int, Length]:
         lengths: dict[int, Length] = {}
@@ -277,6 +348,8 @@ class Positions(TorchFunctionMode):
         self, func: Any, arguments: Any, key: int, axis: int, stand_ins: dict[int, Tensor], markers: list[int]
     ) -> None:
         """Lengths count as equal from here on, so the call must fail if the image `key` is longer."""
+        if self._call in RESHAPES_AS:
+            raise Refusal(MIXES)  # One axis may be longer where another is shorter.
         longer = [marker + (number == axis) for number, marker in enumerate(markers)]
         args, kwargs = _swapped(arguments, stand_ins | {key: _stand_in(*self._layouts[key], longer)}, markers)
         try:
@@ -351,6 +424,12 @@ def _open_axes(pixel: Tensor, stand_in: Tensor, markers: list[int]) -> tuple[int
         else:
             raise Refusal(MIXES)
     return tuple(axes)
+
+
+def _repeats(pixel: Tensor) -> bool:
+    """Whether it is expanded along a fixed axis."""
+    with torch._C.DisableTorchFunction():
+        return any(length > 1 and not step for length, step in zip(pixel.shape, pixel.stride(), strict=True))
 
 
 def _may_share(source: Tensor, its_stand_in: Tensor, result: Tensor, stand_in: Tensor) -> bool:
