@@ -34,6 +34,8 @@ Builder = Callable[[Options, Sequence[int]], "Activation"]
 SOFTPLUS_THRESHOLD = 20
 # That jump, times beta.
 SOFTPLUS_JUMP = 2.1e-9
+# With a parameter outside these sizes, a derivative may not have reached its limit at `FAR`.
+PARAMETER_SIZES = (1e-300, 1e300)
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ def smooth(
 
 
 def _aten(name: str, options: Options, turns: list[float], far: float, **traits: Any) -> Activation:
+    least, most = PARAMETER_SIZES
+    for key in options.keys() & {"alpha", "beta", "input_scale"}:
+        if 0 < abs(options[key]) < least or most < abs(options[key]) < math.inf:
+            raise Refusal(f"the size of its {key} must lie between {least} and {most}")
     return Activation(partial(getattr(torch.ops.aten, name), **options), turns, far, **traits)
 
 
@@ -110,7 +116,7 @@ def _softplus(options: Options, _: Sequence[int]) -> Activation:
         )
     beta = options["beta"]
     noise = SLACK + SOFTPLUS_JUMP / abs(beta or math.nan)
-    return _aten("softplus", options, [], FAR, noise=noise, fades=(beta >= 1, False))
+    return _aten("softplus", options, [], FAR, noise=noise, shortfall=SOFTPLUS_JUMP, fades=(beta >= 1, False))
 
 
 def _gelu(options: Options, _: Sequence[int]) -> Activation:

@@ -32,6 +32,7 @@ class Activation:
     Attributes:
         dips: the points other than turns at which the function itself turns round.
         noise: the absolute error of a computed value, beside the relative `SLACK`.
+        shortfall: how far the true derivative may lie below a computed one that is 1.
         pieces: the function exactly, if it is piecewise linear.
         fades: for negative and for positive z, whether the derivative is at most 1 / z^2 in size.
         label: the operation and the arguments that it was built from, if they are plain numbers.
@@ -43,6 +44,7 @@ class Activation:
     _: KW_ONLY
     dips: tuple[float, ...] = ()
     noise: float = SLACK
+    shortfall: float = 0.0
     pieces: Piecewise | None = None
     fades: tuple[bool, bool] = (False, False)
     label: str = ""
@@ -51,6 +53,15 @@ class Activation:
     is_steep: ClassVar[bool] = False
     # Whether it stands for several operations, so that only `values` bounds its rounding.
     is_derived: ClassVar[bool] = False
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it may be undefined at some number."""
+        return False
+
+    def is_defined_on(self, low: Tensor, high: Tensor) -> bool:
+        """Whether that is known from the ends alone."""
+        return not self.is_partial
 
     @property
     def key(self) -> Hashable:
@@ -102,7 +113,8 @@ class Activation:
         ]
         found = self.slope(torch.stack(sides))
         margin = SLACK * (found.abs().amax(0) + 1)
-        return found.amin(0) - margin, found.amax(0) + margin
+        lowest = torch.where(found == 1, found - self.shortfall, found).amin(0)
+        return lowest - margin, found.amax(0) + margin
 
     def values(self, z: Interval) -> Interval:
         """Its extremes lie at the ends, the turns or the dips.

@@ -85,6 +85,16 @@ class GraphNode:
         return False
 
     @property
+    def may_be_undefined(self) -> bool:
+        """Whether its value may be no number, though those of its sources are numbers."""
+        return False
+
+    @property
+    def used_sources(self) -> tuple[int, ...]:
+        """The `moving_sources`, without a branch that is never taken."""
+        return self.moving_sources
+
+    @property
     def constant_size(self) -> Tensor | float:
         """The size of what is added in computing an entry, for the bound on its rounding."""
         return 1.0
@@ -177,6 +187,7 @@ class Gate(GraphNode):
     activation: Activation
     low: Tensor
     high: Tensor
+    is_defined: bool = False  # on its source's range, even if its slopes have no bound there
 
     @staticmethod
     def of(like: GraphNode, source: int, activation: Activation) -> "Gate":
@@ -191,6 +202,10 @@ class Gate(GraphNode):
     @property
     def needs_ranges(self) -> bool:
         return self.activation.is_steep or self.activation.is_derived
+
+    @property
+    def may_be_undefined(self) -> bool:
+        return self.activation.is_partial and not (self.is_defined or math.isfinite(self._factor))
 
     def value(self, inputs: list[Tensor]) -> Tensor:
         return self.activation(inputs[0])
@@ -228,7 +243,9 @@ class Gate(GraphNode):
     def narrowed(self, low: Tensor, high: Tensor) -> "Gate":
         least, greatest = self.activation.slopes(low, high)
         # A derivative that overflows to NaN leaves the global range.
-        return replace(self, low=torch.fmax(least, self.low), high=torch.fmin(greatest, self.high))
+        least = torch.fmax(least, self.low)
+        greatest = torch.fmin(greatest, self.high)
+        return replace(self, low=least, high=greatest, is_defined=self.activation.is_defined_on(low, high))
 
     def fits_densely(self, width: int) -> bool:
         return self.size <= width and math.isfinite(self._factor)
@@ -320,6 +337,19 @@ def moving_nodes(graph: Graph) -> set[int]:
         if not found.isdisjoint(node.moving_sources):
             found.add(index)
     return found
+
+
+def is_defined(graph: Graph) -> bool:
+    """Whether the output reads nothing that some input may leave undefined.
+
+    A gain of 0 does not mend that: 0 times NaN is NaN, and every comparison with NaN is false.
+    """
+    moving = moving_nodes(graph)
+    doubtful: set[int] = set()
+    for index, node in enumerate(graph):
+        if (index in moving and node.may_be_undefined) or not doubtful.isdisjoint(node.used_sources):
+            doubtful.add(index)
+    return len(graph) - 1 not in doubtful
 
 
 def evaluate(graph: Graph, x: Tensor) -> list[Tensor]:

@@ -63,6 +63,12 @@ class Product(Entrywise):
 class Select(Entrywise):
     """Where the first source is 1, the second; where it is 0, the third: c a + (1 - c) b."""
 
+    @property
+    def used_sources(self) -> tuple[int, ...]:
+        condition, *branches = self.sources
+        pairs = zip(branches, self.factors({})[1:], strict=True)
+        return condition, *(branch for branch, gain in pairs if gain)
+
     def value(self, inputs: list[Tensor]) -> Tensor:
         return torch.where(inputs[0] > UNDECIDED, inputs[1], inputs[2])
 

@@ -115,6 +115,13 @@ class Power(Steep):
         self.exponent = exponent
         super().__init__(lambda z: z.pow(exponent), [], label=f"power {float(exponent)}")
 
+    @property
+    def is_partial(self) -> bool:
+        return self.exponent < 0 or self.exponent % 1 != 0
+
+    def is_defined_on(self, low: Tensor, high: Tensor) -> bool:
+        return not self.is_partial or (self.exponent > 0 and bool((low >= 0).all()))
+
     def values(self, z: Interval) -> Interval:
         return _power(z, self.exponent)
 
@@ -165,6 +172,10 @@ class Exponential(Steep):
 class Logarithm(Steep):
     def __init__(self) -> None:
         super().__init__(torch.log, [])
+
+    @property
+    def is_partial(self) -> bool:
+        return True
 
     def exactly(self, z: Fraction) -> Fraction | None:
         return Fraction(0) if z == 1 else None

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from numerics.lipschitz_bounds.core.outward import slop, times, up
 from numerics.lipschitz_bounds.graph.linear_maps import LinearMap
-from numerics.lipschitz_bounds.graph.nodes import Graph, linear_maps
+from numerics.lipschitz_bounds.graph.nodes import Graph, is_defined, linear_maps
 from numerics.lipschitz_bounds.upper.chains import Subgraph, moved
 from numerics.lipschitz_bounds.upper.images import Images
 
@@ -44,6 +44,7 @@ class GraphProof:
     def __init__(self, graph: Graph, sizes: Sequence[int | None] = ()) -> None:
         self.graph = graph
         self.sizes = sizes
+        self._is_defined = is_defined(graph)
         self.maps = linear_maps(graph)
         self.norms = {linear: min(linear.norm(0)) for linear in self.maps}
         self.levels = dict.fromkeys(self.maps, 0)
@@ -106,6 +107,8 @@ class GraphProof:
 
     def _composed(self, subgraphs: dict[Subgraph, SubgraphBound]) -> float:
         """The bound on the output that follows from the norms and from `subgraphs`."""
+        if not self._is_defined:
+            return math.inf
         cuts: dict[int, dict[frozenset[int], dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
         for subgraph, found in subgraphs.items():
             cuts[subgraph.target][subgraph.roots][subgraph.root] = found.bound

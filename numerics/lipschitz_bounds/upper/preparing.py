@@ -8,7 +8,7 @@ from numerics.lipschitz_bounds.capture.recording import agree
 from numerics.lipschitz_bounds.core.certificate import LATEST_FORMAT
 from numerics.lipschitz_bounds.core.exceptions import UnsupportedModel
 from numerics.lipschitz_bounds.core.scope import Scope
-from numerics.lipschitz_bounds.graph.nodes import Graph, evaluate
+from numerics.lipschitz_bounds.graph.nodes import Graph, evaluate, moving_nodes
 from numerics.lipschitz_bounds.graph.rewriting.passes import rewritten
 from numerics.lipschitz_bounds.upper.composition import GraphProof
 
@@ -34,10 +34,11 @@ def refusal(proof: GraphProof, scope: Scope) -> UnsupportedModel | None:
     """Why the proof has no bound, unless it has one or has merely overflowed."""
     if math.isfinite(proof.upper):
         return None
+    moving = moving_nodes(proof.graph)
     bounds = [1.0]
     for index, node in enumerate(proof.graph[1:], start=1):
         bounds.append(proof.step(index, bounds))
-        if math.isinf(bounds[-1]):
+        if math.isinf(bounds[-1]) or (index in moving and node.may_be_undefined):
             if not node.needs_ranges:
                 return None
             remedy = "a smaller one may help" if scope.is_local else "on a box or a ball it may have one"

@@ -2,6 +2,9 @@
 
 Its two limits and its value are each worked out as a fraction, or else as a term that names the operations
 which give it. Equal terms are equal numbers.
+
+A pole times 0 counts as 0 here. A model gets NaN there, which a comparison turns into an ordinary number. So
+nothing is known of a comparison whose operand has passed a pole.
 """
 
 import math
@@ -10,7 +13,8 @@ from fractions import Fraction
 
 from numerics.lipschitz_bounds.graph.piecewise import ZERO, Piecewise
 from numerics.lipschitz_bounds.graph.rewriting.expressions import Expression, Operation
-from numerics.lipschitz_bounds.graph.steep_curves import Logarithm, Power
+from numerics.lipschitz_bounds.graph.rewriting.polylines import Polyline
+from numerics.lipschitz_bounds.graph.steep_curves import Flat
 
 
 def is_continuous(expression: Expression, knot: Fraction) -> bool:
@@ -22,18 +26,29 @@ def is_continuous(expression: Expression, knot: Fraction) -> bool:
 def _limit(expression: Expression, knot: Fraction, side: int, terms: dict[Hashable, str]) -> Fraction | str:
     """From the left (side 0), at the knot (1), or from the right (2). `terms` gives each term a name."""
     found: dict[Expression, Fraction | str] = {}
+    past_a_pole: set[Expression] = set()
     for part in expression.parts:
         if part.pieces:
             found[part] = _sides(part.pieces, knot)[side]
             continue
         operands = [found[operand] for operand in part.operands]
         value = _simplified(part, operands)
-        if value is None:
-            # The two sides of a pole differ.
-            is_pole = isinstance(part.activation, Power | Logarithm) and operands == [0]
-            value = terms.setdefault((part, *operands, is_pole and side), f"term {len(terms)}")
+        is_pole = value is None and operands == [0] and bool(part.activation and part.activation.is_partial)
+        if is_pole or not past_a_pole.isdisjoint(_used(part, operands)):
+            past_a_pole.add(part)
+        is_unknown = is_pole or (part in past_a_pole and isinstance(part.activation, Flat | Polyline))
+        if is_unknown or value is None:
+            # What is unknown may differ from side to side.
+            value = terms.setdefault((part, *operands, is_unknown and side), f"term {len(terms)}")
         found[part] = value
     return found[expression]
+
+
+def _used(part: Expression, operands: list[Fraction | str]) -> tuple[Expression, ...]:
+    """Its operands, without a branch that is not taken."""
+    if part.operation is Operation.SELECT and isinstance(operands[0], Fraction):
+        return part.operands[0], part.operands[1 if operands[0] else 2]
+    return part.operands
 
 
 def _sides(function: Piecewise, z: Fraction) -> tuple[Fraction, ...]:

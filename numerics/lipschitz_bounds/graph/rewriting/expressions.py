@@ -63,6 +63,12 @@ class Expression:
         inner = [] if self.pieces else [part for operand in self.operands for part in operand.parts]
         return [*dict.fromkeys(inner), self]
 
+    @cached_property
+    def is_partial(self) -> bool:
+        """Whether a part of it may be undefined at some number."""
+        is_own = self.activation is not None and self.activation.is_partial
+        return is_own or any(operand.is_partial for operand in self.operands)
+
     def after(self, inner: "Expression") -> "Expression":
         """With `inner` in the place of the variable."""
         known: dict[Expression, Expression] = {}
@@ -117,7 +123,9 @@ class Expressions:
         return self._numbers[key]
 
     def sum(self, operands: Sequence[int], factors: Sequence[float], offset: float = 0.0) -> int:
-        terms = [(operand, factor) for operand, factor in zip(operands, factors, strict=True) if factor]
+        """A factor of 0 drops a term only if that is always defined."""
+        pairs = zip(operands, factors, strict=True)
+        terms = [(operand, factor) for operand, factor in pairs if factor or self.all[operand].is_partial]
         if not offset and len(terms) == 1 and terms[0][1] == 1:
             return terms[0][0]
         return self.number(Operation.SUM, [k for k, _ in terms], [*(factor for _, factor in terms), offset])

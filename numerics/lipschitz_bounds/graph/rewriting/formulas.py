@@ -39,6 +39,10 @@ class Formula(Activation):
         self._surveys: dict[tuple[int, float, float], Survey] = {}
         super().__init__(self._evaluated, [])
 
+    @property
+    def is_partial(self) -> bool:
+        return any(expression.is_partial for expression in self.expressions)
+
     def _evaluated(self, z: Tensor) -> Tensor:
         values = torch.empty_like(z)
         for kind, expression in enumerate(self.expressions):

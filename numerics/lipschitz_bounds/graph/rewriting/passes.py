@@ -1,7 +1,7 @@
 """The passes in their order. Certificates speak of their result, so a change needs a new format."""
 
 from numerics.lipschitz_bounds.core.certificate import LATEST_FORMAT, REWRITING_FORMAT
-from numerics.lipschitz_bounds.graph.nodes import Graph
+from numerics.lipschitz_bounds.graph.nodes import Graph, gates
 from numerics.lipschitz_bounds.graph.rewriting.borders import inner_taps_apart
 from numerics.lipschitz_bounds.graph.rewriting.duplicates import without_duplicates
 from numerics.lipschitz_bounds.graph.rewriting.folds import switches_as_folds
@@ -24,6 +24,9 @@ PASSES = (
     as_entrywise_products,
     inner_taps_apart,
 )
+# These take powers and logarithms into nodes that know where they are undefined. Any other pass that loses
+# one has cancelled it, and NaN does not cancel.
+ABSORBING = (roots_as_magnitudes, products_as_radial, as_formulas)
 
 
 def rewritten(graph: Graph, version: int = LATEST_FORMAT) -> Graph:
@@ -34,6 +37,13 @@ def rewritten(graph: Graph, version: int = LATEST_FORMAT) -> Graph:
     """
     result = merged = without_duplicates(graph)
     for rewrite in PASSES:
-        if rewrite is not switches_as_folds or version > REWRITING_FORMAT:
-            result = rewrite(result)
+        if rewrite is switches_as_folds and version <= REWRITING_FORMAT:
+            continue
+        candidate = rewrite(result)
+        if rewrite in ABSORBING or _partial_gates(candidate) >= _partial_gates(result):
+            result = candidate
     return graph if result is merged and not any(node.needs_ranges for node in graph) else result
+
+
+def _partial_gates(graph: Graph) -> int:
+    return sum(gate.activation.is_partial for gate in gates(graph))

@@ -45,6 +45,10 @@ class Radial(GraphNode):
 
     needs_ranges = True
 
+    @property
+    def may_be_undefined(self) -> bool:
+        return self.factor.is_partial and not math.isfinite(self.factors({})[0])
+
     def value(self, inputs: list[Tensor]) -> Tensor:
         return inputs[0] * self.factor(self.lengths.value(inputs))[:, self.groups]
 
