@@ -14,7 +14,14 @@ from numerics.lipschitz_bounds.core.outward import FLOOR, diagonal
 from numerics.lipschitz_bounds.core.work import Steps
 from numerics.lipschitz_bounds.tuning.sweep_gradients import barrier, pulls
 from numerics.lipschitz_bounds.upper.chains import Chain
-from numerics.lipschitz_bounds.upper.choices import for_narrow_sectors, loads, narrowness, scaled, verify
+from numerics.lipschitz_bounds.upper.choices import (
+    PLAIN_FACTOR,
+    for_narrow_sectors,
+    loads,
+    narrowness,
+    scaled,
+    verify,
+)
 from numerics.lipschitz_bounds.upper.ellipsoid import Linear, Sweep, sweep
 
 # Receives a proved bound, its multipliers, and the name of the method.
@@ -28,6 +35,7 @@ LOAD_STEPS = 6  # of power iteration: the loads only rank the frequencies
 FAILED_STRAIN = 2  # added to the load of a frequency that fails, so that it ranks above those that hold
 # The multiples that the scan tries. The later ones follow a failure outside the working set.
 SCAN_FACTORS = (1.4, 1.5, 2, 4)
+FOLD_FACTOR = 1.0001  # the multiple for activations that a skip passes
 # The scan also tries the rule for narrow sectors if a centre is this many radii from 0.
 NARROW_SECTOR = 10
 # The descent keeps every stage's matrices, which limits their entries.
@@ -136,7 +144,27 @@ class MultiplierSearch:
                     best = done
                     least = proved
                     break
+        yield from self._try_folds(least)
         return best
+
+    def _try_folds(self, least: float) -> Steps:
+        """Where a skip cancels an activation's linear part, as in MaxMin, the least multipliers are best.
+
+        They lie at the edge of the domain, and so are no start for the descent.
+        """
+        stages = zip(self.maps, self.chain.sizes, strict=False)
+        folds = [before.matrix.shape[-2] > gates for before, gates in stages]
+        if not any(folds) or self._flops > COSTLY_SWEEP:
+            return
+
+        def choose(stage: int, block: Tensor) -> Tensor:
+            return scaled(FOLD_FACTOR if folds[stage] else PLAIN_FACTOR)(stage, block)
+
+        yield SCAN_COST * self._flops
+        done = sweep(self.maps, self.chain.sectors, choose)
+        bound = float(done.bounds().max())
+        if bound < least:
+            yield from self._check(done, bound, "scan")
 
     @property
     def _flops(self) -> float:

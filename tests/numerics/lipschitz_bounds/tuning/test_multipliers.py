@@ -36,3 +36,21 @@ def test_a_frame_that_is_nearly_tight_at_every_frequency_is_proved_a_contraction
         weight *= 1 + 0.1 * torch.randn_like(weight)
     bracket = numerics.lipschitz(model, (1, None, None), seconds=3, reproducible=True, at_most=1)
     assert 0.95 < bracket.lower <= bracket.upper < 1
+
+
+class MaxMin(nn.Module):
+    def forward(self, x):
+        first, second = x.chunk(2, 1)
+        return torch.cat([torch.maximum(first, second), torch.minimum(first, second)], 1)
+
+
+@pytest.mark.parametrize("rotated", [False, True])
+def test_a_deep_stack_of_maxmin_needs_no_descent(rotated):
+    torch.manual_seed(0)
+    layers = []
+    for _ in range(20):
+        rotation = nn.Linear(6, 6).double()
+        nn.init.orthogonal_(rotation.weight)
+        layers += [rotation, MaxMin()] if rotated else [MaxMin()]
+    bracket = numerics.lipschitz(nn.Sequential(*layers), (6,), seconds=0.5, reproducible=True)
+    assert 1 <= bracket.bounds["scan"] < 1.002
