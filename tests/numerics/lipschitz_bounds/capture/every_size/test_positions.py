@@ -1,13 +1,18 @@
 """What one pixel hides: shared memory, calls out of sight, and calls that fail."""
 
+import math
+
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
 
 from numerics import UnsupportedModel
+from numerics.lipschitz_bounds.capture.every_size import positions
+from numerics.lipschitz_bounds.core.exceptions import Refusal
 
 OPEN = (2, None, None)
+LAYER = nn.BatchNorm2d(2, dtype=torch.float64)
 
 
 def far(x):
@@ -94,6 +99,14 @@ HIDDEN = [
     (after_an_error, "goes on in another way"),
     (lambda x: x * (1 + (nn.Parameter(torch.ones_like(x)).sum() > 1e6)), "Python's sight"),
     (lambda x: x * (1 + (torch.cat(Images([torch.ones_like(x)])).sum() > 1e6)), "Python's sight"),
+    (lambda x: x[True, :, :, :, :64], "must stop"),
+    (lambda x: x + math.prod(positions.MARKERS[1:]), "cannot be told"),
+    (lambda x: x.new_zeros((1, x.shape[2])), "images of one size"),
+    (lambda x: F.avg_pool1d(x, 2), "axes of a fixed length"),
+    (lambda x: F.pad(x > 0, (1, 1)).double(), "an image of torch.bool"),
+    (lambda x: F.pad(torch.ones(2, 2), (0, x.shape[3])), "must be the last ones"),
+    (lambda x: x + torch.ones(1).roll((0, x.shape[3]), (0, 0)), "must be the last ones"),
+    (lambda x: x + torch.ones(1)[: x.shape[3]], "depends on the image's size"),
 ]
 
 
@@ -121,6 +134,32 @@ def test_a_write_in_torchscript_is_refused(picture_of):
         picture_of(function, OPEN)
 
 
+def test_a_kernel_of_the_original_model_is_refused(picture_of):
+    with pytest.raises(UnsupportedModel, match="a tensor of the original model"):
+        picture_of(lambda x, _: F.conv2d(x, x.new_ones(2, 2, 1, 1), LAYER.running_var), OPEN, LAYER)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda x: x.roll(5, 3), lambda x: F.pad(x, (5, 0, 0, 0), "replicate")],
+    ids=["roll", "replicate"],
+)
+def test_only_a_padding_that_folds_or_wraps_needs_room(function, picture_of):
+    assert picture_of(function, OPEN).least_shape == (2, 1, 1)
+
+
+@pytest.mark.parametrize(("length", "marked"), [(2, 11), (1, 22)])
+def test_an_axis_that_is_neither_fixed_nor_open_is_refused(length, marked):
+    with pytest.raises(Refusal, match="mixes the positions"):
+        positions._open_axes(torch.zeros(length), torch.zeros(marked), [11, 13])
+
+
+def test_a_view_in_either_run_may_share_memory():
+    first, second = torch.zeros(1), torch.zeros(11)
+    assert positions._may_share(first, second, first[:], second.clone())
+    assert positions._may_share(first, second, first.clone(), second[:])
+
+
 def between_channels(x):
     y = x.clone()
     y[:, :1] = y[:, 1:]
@@ -133,7 +172,17 @@ def to_copies(x):
     return x
 
 
+def twice_in_place(x):
+    y = x.clone()
+    y.relu_().mul_(2)
+    return y
+
+
 FOLLOWED = {
+    "twice in place": twice_in_place,
+    "an operation of ATen": torch.ops.aten.relu.default,
+    "a roll by keyword": lambda x: torch.roll(input=x, shifts=1, dims=3),
+    "a write to a single channel": lambda x: x.sum(1, keepdim=True).expand(2, -1, -1, -1)[:1].relu_(),
     "a write to a crop": lambda x: (2 * x)[..., 1:].add_(x[..., :-1]),
     "between channels": between_channels,
     "writes to copies": to_copies,

@@ -1,0 +1,51 @@
+"""A declaration is tried before it is believed."""
+
+import math
+
+import pytest
+import torch
+
+from numerics import UnsupportedModel
+from numerics.lipschitz_bounds import DeclaredOperator
+from numerics.lipschitz_bounds.graph.nodes import evaluate
+
+FALSE = [
+    (DeclaredOperator(torch.tanh, norm=1), "not linear"),
+    (DeclaredOperator(torch.neg, norm=1, adjoint=torch.clone), "not its adjoint"),
+    (DeclaredOperator(torch.neg, norm=0.99), "above the declared"),
+    (DeclaredOperator(lambda x: x.detach(), norm=1), "give its adjoint"),
+    (DeclaredOperator(lambda x: (x, x), norm=2), "one real or complex tensor"),
+    (DeclaredOperator(lambda x: x.long(), norm=1), "one real or complex tensor"),
+]
+
+
+@pytest.mark.parametrize(("operator", "reason"), FALSE)
+def test_a_false_declaration_is_refused(operator, reason, graph_of):
+    with pytest.raises(UnsupportedModel, match=reason):
+        graph_of(operator.forward, (3,))
+
+
+@pytest.mark.parametrize("function", [torch.fft.fft, torch.neg, lambda x: 0 * x])
+def test_the_graph_applies_the_operator(function, graph_of):
+    x = torch.tensor([[1.0, -2, 4]], dtype=torch.float64)
+    operator = DeclaredOperator(function, norm=2)
+    expected = torch.view_as_real(function(x)) if function(x).is_complex() else function(x)
+    assert torch.allclose(evaluate(graph_of(operator.forward, (3,)), x)[-1], expected.flatten(1))
+
+
+def test_an_adjoint_gets_inputs_in_the_shape_of_the_output(graph_of):
+    x = torch.tensor([[1.0, -2, 4]], dtype=torch.float64)
+    operator = DeclaredOperator(lambda x: x.repeat(1, 2), norm=2, adjoint=lambda y: y[:, :3] + y[:, 3:])
+    graph = graph_of(lambda x: operator.adjoint(operator(x)), (3,))
+    assert torch.allclose(evaluate(graph, x)[-1], 2 * x)
+
+
+@pytest.mark.parametrize("norm", [-1, math.inf, math.nan])
+def test_a_norm_is_finite_and_not_negative(norm):
+    with pytest.raises(ValueError, match="finite and not negative"):
+        DeclaredOperator(torch.neg, norm=norm)
+
+
+def test_an_adjoint_must_be_given():
+    with pytest.raises(ValueError, match="no adjoint"):
+        DeclaredOperator(torch.neg, norm=1).adjoint(torch.ones(1, 3))
