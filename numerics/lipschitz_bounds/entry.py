@@ -64,7 +64,8 @@ def lipschitz(
             that the model has.
         example_inputs: in place of `input_shape`, the model's arguments with a batch axis. They may be
             several, or complex.
-        wrt: which of them x and y are. The upper bound holds for all values of the others.
+        wrt: which of them x and y are. The upper bound holds for all values of the others
+            at which their roots, logarithms and quotients are defined.
         box: (low, high), which broadcast to an input. Then x and y have their entries between the two.
         at_most: stop once the upper bound is at most this, or the lower one is above it.
         starts: (count, *input_shape), your own inputs. The lower bound is at least the slope at each of

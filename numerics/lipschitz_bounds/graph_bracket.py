@@ -190,7 +190,8 @@ def _guarantee(graph: Graph, proof: GraphProof, replica: Replica, scope: Scope) 
     if scope.signature.others:
         sentences.append(
             f"The input is argument {scope.signature.wrt}. The upper bound holds for all values "
-            "of the others, in their examples' shapes and types. The lower one is for those examples."
+            "of the others, in their examples' shapes and types, at which the roots, logarithms and "
+            "quotients of them are defined. The lower one is for those examples."
         )
     if scope.signature.is_complex:
         sentences.append("The last axis of an input holds its real and its imaginary part.")

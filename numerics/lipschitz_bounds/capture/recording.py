@@ -86,7 +86,8 @@ def agree(values: list[Tensor], outputs: Tensor) -> bool:
     if not finite.any():
         return True
     error = (values[-1] - outputs)[finite].abs().amax()
-    before = max(float(value[finite].abs().max()) for value in values[-CANCELLED_NODES:])
+    recent = (value[finite].nan_to_num(0, 0, 0) for value in values[-CANCELLED_NODES:])
+    before = max(float(value.abs().max()) for value in recent)  # A branch that is not taken may hold NaN.
     return bool(error <= OUTPUT_TOLERANCE * outputs[finite].abs().max() + CANCELLATION_TOLERANCE * before)
 
 

@@ -70,3 +70,8 @@ def test_a_softplus_that_turns_beyond_the_floats_is_refused(wrap):
 def test_softplus_is_the_smooth_function_beyond_its_threshold(wrap, bound):
     bracket = bound(wrap(lambda z: (F.softplus(z) - z) * (z > 0)), (1,), box=(21, 22))
     assert float(torch.tensor(-21.0, dtype=torch.float64).sigmoid()) <= bracket.upper < 1e-8
+
+
+def test_nan_in_a_branch_that_is_not_taken_is_not_blamed_on_hidden_state(wrap):
+    model = wrap(lambda z: torch.where(z > 1, z.log(), z - 1))
+    assert 1 <= lipschitz(model, (2,), 0, reproducible=True).upper < 1.01
