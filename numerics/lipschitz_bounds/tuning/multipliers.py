@@ -31,6 +31,7 @@ Receiver = Callable[[float, Tensor, str], None]
 WORKING_SET = 8
 NEWCOMERS = 6
 SETTLING_ROUNDS = 12  # the most changes of the working set before a finer grid, where checks cost more
+SMALL_GRID = 100  # frequencies. On fewer, a check is cheaper than such a change.
 LOAD_STEPS = 6  # of power iteration: the loads only rank the frequencies
 FAILED_STRAIN = 2  # added to the load of a frequency that fails, so that it ranks above those that hold
 # The multiples that the scan tries. The later ones follow a failure outside the working set.
@@ -93,6 +94,8 @@ class MultiplierSearch:
         # Where the refinement stands on the barrier's path.
         self.place: Tensor | None = None
         self.weight = 0.0
+        # The share that the frequencies outside the working set added to its bound at the last check.
+        self._overlooked = math.inf
 
     def run(self, last_share: float = LAST_SHARE) -> Steps:
         """Report ever smaller bounds, until they miss their limit by about `last_share`."""
@@ -116,6 +119,7 @@ class MultiplierSearch:
         ).unique()
         self.chain = chain
         self.report = report
+        self._overlooked = math.inf
         self.maps = chain.maps(self.chosen)
 
     def scan(self) -> Generator[float, None, Sweep | None]:
@@ -187,7 +191,9 @@ class MultiplierSearch:
         return bound
 
     def _check_point(self, point: _Point) -> Generator[float, None, float]:
-        return (yield from self._check(point.done, float(point.done.bounds().max()), "refinement"))
+        proved = yield from self._check(point.done, float(point.done.bounds().max()), "refinement")
+        self._overlooked = proved / point.estimate - 1
+        return proved
 
     def _verified(self, multipliers: Tensor) -> Generator[float, None, tuple[Tensor, Tensor]]:
         """The bounds at all frequencies, and the heaviest load at each, up to the first stage that fails."""
@@ -217,15 +223,15 @@ class MultiplierSearch:
     def settle(self, share: float) -> Steps:
         """Change the working set until the other frequencies add less than `share` to its bound."""
         for _ in range(SETTLING_ROUNDS):
-            if self.place is None or self._sees_all:
+            if self.place is None or len(self.chain.frequencies) < SMALL_GRID or self._overlooked < share:
                 return
             point = yield from self._retreat(self.place, self.weight)
             if not math.isfinite(point.value):
                 return
             point = yield from self._descend(point, self.weight)
-            proved = yield from self._check_point(point)
+            yield from self._check_point(point)
             self.place = point.place
-            if proved < (1 + share) * point.estimate or not self.grew:
+            if not self.grew:
                 return
 
     def _refine(self, place: Tensor, last_share: float) -> Steps:
