@@ -109,7 +109,7 @@ class MultiplierSearch:
                 [(chosen / (spread + FLOOR**2).mean(0)).log() for chosen, spread in ratios]
             )
             self.weight = FIRST_WEIGHT / max(self.chain.sizes) / len(self.chosen)
-        yield from self._refine(self.place, last_share)
+        yield from self._refine(last_share)
 
     def move_to(self, chain: Chain, factor: int, report: Receiver) -> None:
         """Go on with a chain of the same links, whose frequencies lie `factor` times as densely."""
@@ -225,28 +225,30 @@ class MultiplierSearch:
         for _ in range(SETTLING_ROUNDS):
             if self.place is None or len(self.chain.frequencies) < SMALL_GRID or self._overlooked < share:
                 return
-            point = yield from self._retreat(self.place, self.weight)
-            if not math.isfinite(point.value):
-                return
-            point = yield from self._descend(point, self.weight)
-            yield from self._check_point(point)
-            self.place = point.place
-            if not self.grew:
+            proved = yield from self._round(self.place)
+            if proved is None or not self.grew:
                 return
 
-    def _refine(self, place: Tensor, last_share: float) -> Steps:
-        while (weight := self.weight) * sum(self.chain.sizes) > last_share:
-            point = yield from self._retreat(place, weight)
-            if not math.isfinite(point.value):
+    def _refine(self, last_share: float) -> Steps:
+        while self.place is not None and self.weight * sum(self.chain.sizes) > last_share:
+            proved = yield from self._round(self.place)
+            if proved is None:
                 return
-            point = yield from self._descend(point, weight)
-            proved = yield from self._check_point(point)
-            place = self.place = point.place
             self.weight /= WEIGHT_FALL_AFTER_GROWTH if self.grew else WEIGHT_FALL
             if math.isinf(proved):  # Step back until the newcomers hold, to have a bound in the meantime.
-                safe = yield from self._retreat(place, self.weight, SAFE_MARGIN)
+                safe = yield from self._retreat(self.place, self.weight, SAFE_MARGIN)
                 if safe.estimate < WORTH_A_CHECK * self.best:
                     yield from self._check_point(safe)
+
+    def _round(self, place: Tensor) -> Generator[float, None, float | None]:
+        """Descend from `place` and move there. Returns what that proves, or None without a valid start."""
+        point = yield from self._retreat(place, self.weight)
+        if not math.isfinite(point.value):
+            return None
+        point = yield from self._descend(point, self.weight)
+        proved = yield from self._check_point(point)
+        self.place = point.place
+        return proved
 
     def _retreat(self, place: Tensor, weight: float, margin: float = 0.0) -> Generator[float, None, _Point]:
         """The nearest valid point above `place`, and `margin` beyond it; an invalid one if there is none."""
