@@ -3,8 +3,9 @@
 import os
 import pickle
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import torch
 from torch import nn
@@ -35,26 +36,37 @@ class Savable(nn.Module):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """The network that `save` wrote, on the CPU and in its own dtype. Nothing in the file is run."""
-        complaint = f"{path} was not written by {cls.__name__}.save, or is damaged"
-        record = saved_record(path)
-        if record.get("class") != cls.__name__:
-            raise ValueError(complaint)
-        if record["format"] != FORMAT:
-            raise ValueError(f"{path} has format {record['format']!r}, and this lemmacheck reads {FORMAT}")
-        try:
-            with torch.random.fork_rng(devices=[]), torch.device("cpu"):
-                net = cls._from_options(record["options"])
-            net.load_state_dict(record["state"], assign=True)
-        except (KeyError, TypeError, RuntimeError) as error:
-            raise ValueError(f"{complaint}: {error}") from error
+        net = restored(path, [cls])
+        if net is None:
+            raise ValueError(_complaint(path, cls))
         return net
 
 
-def saved_record(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """What `Savable.save` wrote. It is empty for any other file, and for a damaged one."""
+Kind = TypeVar("Kind", bound=Savable)
+
+
+def restored(path: str | os.PathLike[str], kinds: Sequence[type[Kind]]) -> Kind | None:
+    """The network that one of `kinds` saved. None for any other file, and for one that cannot be read."""
     with Path(path).open("rb") as file:
         try:
             record = torch.load(file, map_location="cpu", weights_only=True)
         except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, IndexError, KeyError):
-            return {}
-    return record if isinstance(record, dict) and {"format", "class"} <= record.keys() else {}
+            return None
+    if not isinstance(record, dict) or "format" not in record:
+        return None
+    kind = next((kind for kind in kinds if kind.__name__ == record.get("class")), None)
+    if kind is None:
+        return None
+    if record["format"] != FORMAT:
+        raise ValueError(f"{path} has format {record['format']!r}, and this lemmacheck reads {FORMAT}")
+    try:
+        with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+            net = kind._from_options(record["options"])
+        net.load_state_dict(record["state"], assign=True)
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise ValueError(f"{_complaint(path, kind)}: {error}") from error
+    return net
+
+
+def _complaint(path: str | os.PathLike[str], kind: type) -> str:
+    return f"{path} was not written by {kind.__name__}.save, or is damaged"

@@ -6,7 +6,7 @@ from pathlib import Path
 from torch import nn
 
 from nets.ornn import ORNN
-from nets.saving import saved_record
+from nets.saving import restored
 from nets.wave_ornn import WaveORNN
 from numerics.lipschitz_bounds.capture.copying import float64_copy
 from numerics.lipschitz_bounds.core.scope import OpenShape
@@ -91,11 +91,10 @@ class ModelSource:
     def _saved_network(self) -> nn.Module:
         if not self.file.is_file():
             raise ValueError(f"{self.name} does not exist. {self._unknown_kind()}")
-        name = saved_record(self.file).get("class")
-        for kind in (ORNN, WaveORNN):
-            if name == kind.__name__:
-                return kind.load(self.file)
-        raise self._unknown_kind()
+        net = restored(self.file, [ORNN, WaveORNN])
+        if net is None:
+            raise self._unknown_kind()
+        return net
 
     def _from_factory(self, input_shape: OpenShape | None, sample: tuple[int, ...] | None) -> Loaded:
         model = factories.build(self.file, self._parts[1])
