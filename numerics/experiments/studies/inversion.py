@@ -209,8 +209,7 @@ def run(setup: Setup) -> Report:
         f"{t.method}, {t.products} products" if t.products else t.method: found for t, found in runs.items()
     }
     changes = {
-        method: _validation(whole) / _validation(half) - 1
-        for (method, whole), half in zip(middle.items(), shorter, strict=True)
+        method: _change(half, whole) for (method, whole), half in zip(middle.items(), shorter, strict=True)
     }
     sections = [
         _conclusion(errors, changes, scale),
@@ -341,14 +340,18 @@ def _validation(found: StoredRun[InversionTrial]) -> float:
     return protocol.mean([found], "validation").in_percent().mean
 
 
+def _change(half: StoredRun[InversionTrial], whole: StoredRun[InversionTrial]) -> float:
+    """The share by which twice the steps change the validation error."""
+    return _validation(whole) / _validation(half) - 1
+
+
 def _convergence(runs: list[StoredRun[InversionTrial]], shorter: list[StoredRun[InversionTrial]]) -> Table:
     rows = []
     for whole, half in zip(runs, shorter, strict=True):
         before = _validation(half)
         after = _validation(whole)
-        rows.append(
-            (whole.config.method, f"{whole.config.steps:,}", before, after, f"{after / before - 1:+.0%}")
-        )
+        change = f"{_change(half, whole):+.0%}"
+        rows.append((whole.config.method, f"{whole.config.steps:,}", before, after, change))
     return Table(
         "Has training converged?",
         ("network", "steps", "error with half the steps, %", "with all, %", "change"),
