@@ -221,5 +221,8 @@ class Scope:
             shape += f" (from {','.join(map(str, self.shape))} on)"
         inputs = f"inputs of shape {shape} {self.place}" if self.is_local else f"all inputs of shape {shape}"
         if self.signature.others:
-            return f"{inputs} as argument {self.signature.wrt}, whatever the other arguments are"
+            return (
+                f"{inputs} as argument {self.signature.wrt}, and all values of the others "
+                "at which their roots, logarithms and quotients are defined"
+            )
         return inputs

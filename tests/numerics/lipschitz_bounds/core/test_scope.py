@@ -5,6 +5,7 @@ import torch
 
 from numerics.lipschitz_bounds.core.input_norms import EuclideanNorm, OperatorNorm
 from numerics.lipschitz_bounds.core.scope import Neighbourhood, Scope, checked_shape
+from numerics.lipschitz_bounds.core.signature import Signature
 
 
 @pytest.mark.parametrize(
@@ -42,3 +43,11 @@ def test_a_ball_is_measured_in_its_norm():
     everywhere = Scope((2, 2), EuclideanNorm(), Neighbourhood.checked(None, None, (2, 2)))
     assert everywhere.holds(1e9 * identity)
     assert everywhere.place == "anywhere"
+
+
+def test_the_words_for_several_inputs_leave_out_undefined_values():
+    scope = Scope((2,), EuclideanNorm(), signature=Signature((torch.zeros(1, 2),), wrt=1))
+    assert scope.inputs == (
+        "all inputs of shape 2 as argument 1, and all values of the others "
+        "at which their roots, logarithms and quotients are defined"
+    )
