@@ -49,6 +49,8 @@ class Guard(TorchFunctionMode):
                 return selections.called(func, args, kwargs, found[0])
         if recorder.call == "__getitem__" and self._is_varying_mask(*args):
             return selections.Selection(recorder, args[0].clone(), args[1].clone())
+        if recorder.call in ("__getitem__", "__setitem__") and self._lists_varying_places(args[1]):
+            recorder.refuse("index", ESCAPED)
         if recorder.call in ESCAPES and self._varies(arguments):
             recorder.refuse(name, ESCAPED)
         whole = [leaf for leaf in arguments if isinstance(leaf, Tensor) and leaf.dtype == torch.int64]
@@ -66,6 +68,12 @@ class Guard(TorchFunctionMode):
 
     def _varies(self, arguments: list[Any]) -> bool:
         return any(map(self.recorder.tape.varies, tree_leaves(arguments)))
+
+    def _lists_varying_places(self, index: Any) -> bool:
+        """In `x[:, [i, j]]`, torch builds the index as a constructor would."""
+        parts = index if isinstance(index, tuple) else (index,)
+        listed = tree_leaves([part for part in parts if isinstance(part, list | tuple)])
+        return self._varies([leaf for leaf in listed if isinstance(leaf, Tensor) and leaf.numel() == 1])
 
     def _is_varying_mask(self, x: Tensor, index: Any) -> bool:
         return self.recorder.tape.varies(index) and (index.dtype, index.shape) == (torch.bool, x.shape)

@@ -85,10 +85,25 @@ def reweighted(to_sparse):
     return function
 
 
+def picked(index):
+    return lambda x, place: (x * torch.tensor([1.0, 2, 0, 0]))[index(place)]
+
+
+def blanked(x, place):
+    gains = torch.tensor([1.0, 2, 0, 0])
+    gains[..., [place]] = 0
+    return x * gains
+
+
 # Each has the constant 1 for the first value of its second input, and 2 for the second.
 OTHER_VALUES = {
     "tensor_split": (doubled_before, [[0]], [[2]]),
     "pack_padded_sequence": (times_steps, [1], [2]),
+    "list of places": (picked(lambda place: (..., [place, 2])), 0, 1),
+    "tuple of places": (picked(lambda place: (..., (place, 2))), 0, 1),
+    "nested places": (picked(lambda place: (..., [[place], [2]])), 0, 1),
+    "long list": (lambda x, place: (x * torch.tensor([1.0, 2, 0, 0])).T[[place, *[2] * 40]].T, 0, 1),
+    "written places": (blanked, 1, 0),
     "coo": (reweighted(torch.Tensor.to_sparse_coo), [1.0], [2.0]),
     "csr": (reweighted(torch.Tensor.to_sparse_csr), [1.0], [2.0]),
     "csc": (reweighted(torch.Tensor.to_sparse_csc), [1.0], [2.0]),
@@ -103,3 +118,14 @@ def test_a_second_input_never_passes_for_a_constant(name):
     assert function(x, torch.tensor(other)).max() == 2
     with pytest.raises(UnsupportedModel, match=r"depends? on (an|the) input"):
         lipschitz(Pair(function), seconds=0, example_inputs=(x, torch.tensor(example)))
+
+
+def test_a_list_of_places_that_the_input_chooses_is_refused(wrap):
+    model = wrap(lambda x: x[:, [(x[0, 2] > 1e4).long()]])
+    with pytest.raises(UnsupportedModel, match="depends on the input"):
+        lipschitz(model, (3,), 0)
+
+
+def test_a_list_of_constant_places_is_followed(wrap):
+    model = wrap(lambda x: x[:, [torch.tensor(1), 1]])
+    assert lipschitz(model, (3,), 0).upper == pytest.approx(2**0.5)
