@@ -75,7 +75,8 @@ def _functions(declared: DeclaredOperator, is_adjoint: bool) -> Any:
 def recorded(tape: Tape, x: Tensor, declared: DeclaredOperator, is_adjoint: bool) -> Tensor:
     """The result of the call, on the tape."""
     forward, backward = _functions(declared, is_adjoint)
-    result = _widened(forward, x.clone(), _Sealed(tape))
+    sealed = _Sealed(tape)
+    result = _widened(forward, x.clone(), sealed)
     target, source = ((tuple(as_real(own).shape), own.is_complex()) for own in (result, x))
     back = backward and partial(_on_flat, backward, result.clone())
     linear = Declared(
@@ -86,6 +87,7 @@ def recorded(tape: Tape, x: Tensor, declared: DeclaredOperator, is_adjoint: bool
         (target, source),
         partial(_on_flat, forward, x.clone()),
         back,
+        sealed.reads_others,
     )
     _check(linear)
     tape.write(result, tape.numbers_of(tape.affine(as_real(result).shape, [(linear, tape.read(x))])))
@@ -93,15 +95,21 @@ def recorded(tape: Tape, x: Tensor, declared: DeclaredOperator, is_adjoint: bool
 
 
 class _Sealed(Float64):
-    """Refuses an operator that reaches the model's input other than through its argument."""
+    """Refuses an operator that reaches the model's input other than through its argument.
+
+    It notes whether the operator `reads_others` of the model's inputs, such as a mask.
+    """
 
     def __init__(self, tape: Tape) -> None:
         super().__init__()
         self.tape = tape
+        self.reads_others = False
 
     def inspect(self, func: Any, args: Any, kwargs: dict[str, Any]) -> None:
-        if any(map(self.tape.moves, tree_leaves((args, kwargs)))):
+        operands = tree_leaves((args, kwargs))
+        if any(map(self.tape.moves, operands)):
             raise Refusal("beside its argument, it uses a tensor that depends on the input")
+        self.reads_others |= any(map(self.tape.depends, operands))
 
 
 def _widened(function: Function, x: Tensor, mode: Float64 | None = None) -> Tensor:

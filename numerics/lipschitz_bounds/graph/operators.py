@@ -19,6 +19,8 @@ ENTRY_FLOPS = 100
 TRANSFORM_TERMS = 256
 # A user's operator may compute in float32, and is taken to miss by no more than this share.
 DECLARED_NOISE = 1e-4
+# Two maps within one bound on the norm differ by at most this multiple of it.
+ANY_OTHER_MAP = 2.0
 # The shape of a tensor's real numbers, and whether they pair up as complex ones.
 Layout = tuple[tuple[int, ...], bool]
 
@@ -106,6 +108,7 @@ class Declared(KnownNorm):
         name: that of its module.
         layouts: those of its output and of its input.
         backward: the adjoint of `forward`, if the user gave one.
+        reads_others: whether it depends on the model's other inputs. A call takes them at their examples.
     """
 
     operator: object
@@ -115,8 +118,12 @@ class Declared(KnownNorm):
     layouts: tuple[Layout, Layout]
     forward: Callable[[Tensor], Tensor]
     backward: Callable[[Tensor], Tensor] | None
+    reads_others: bool
 
-    noise = DECLARED_NOISE
+    @property
+    def noise(self) -> float:
+        """At other values of the inputs that it reads, it may be any map within its bound."""
+        return DECLARED_NOISE + (ANY_OTHER_MAP if self.reads_others else 0.0)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -4,8 +4,9 @@ import math
 
 import pytest
 import torch
+from torch import nn
 
-from numerics import UnsupportedModel
+from numerics import UnsupportedModel, lipschitz
 from numerics.lipschitz_bounds import DeclaredOperator
 from numerics.lipschitz_bounds.graph.nodes import evaluate
 
@@ -49,3 +50,26 @@ def test_a_norm_is_finite_and_not_negative(norm):
 def test_an_adjoint_must_be_given():
     with pytest.raises(ValueError, match="no adjoint"):
         DeclaredOperator(torch.neg, norm=1).adjoint(torch.ones(1, 3))
+
+
+class Sampling(nn.Module):
+    """Where `mask` is false, the tanh is at its steepest."""
+
+    def forward(self, x, mask):
+        return (x - 3 - DeclaredOperator(lambda z: z * mask, norm=1)(x)).tanh()
+
+
+class Fixed(nn.Module):
+    def forward(self, x, y):
+        return DeclaredOperator(torch.neg, norm=1)(x).tanh() + y
+
+
+@pytest.mark.parametrize("where", [{"box": (2.9, 3.1)}, {"center": [3.0, 3.0], "radius": 0.1}])
+def test_a_local_bound_holds_for_every_mask_that_the_operator_reads(where):
+    x = torch.zeros(1, 2)
+    assert lipschitz(Sampling(), seconds=0, example_inputs=(x, x == 0), **where).upper >= 1
+
+
+def test_an_operator_that_reads_no_other_input_keeps_its_local_bound():
+    x = torch.zeros(1, 2)
+    assert lipschitz(Fixed(), seconds=0, example_inputs=(x, x), center=[3.0, 3.0], radius=0.1).upper < 0.02
