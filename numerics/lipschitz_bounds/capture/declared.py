@@ -60,9 +60,14 @@ class DeclaredOperator(nn.Module):
 
 
 def applied(x: Tensor, declared: DeclaredOperator, is_adjoint: bool) -> Tensor:
-    """One call, as the modes of capture see it. It leaves `x` alone, and its result shares no memory."""
+    """One call, as the modes of capture see it."""
     if has_torch_function_unary(x):
         return handle_torch_function(applied, (x,), x, declared, is_adjoint)
+    return called(x, declared, is_adjoint)
+
+
+def called(x: Tensor, declared: DeclaredOperator, is_adjoint: bool) -> Tensor:
+    """The call itself. It leaves `x` alone, and its result shares no memory."""
     result = _functions(declared, is_adjoint)[0](x.clone())
     return result.clone() if isinstance(result, Tensor) else result
 

@@ -42,7 +42,7 @@ class Guard(TorchFunctionMode):
             recorder.refuse(name, BATCH_STATISTICS)  # It would fail on a batch of one before any operation.
         if func is torch.nn.functional.softsign and recorder.tape.varies(args[0]):
             return self._softsign(args[0])
-        if func is declared.applied and recorder.tape.varies(args[0]):
+        if func is declared.applied:
             return self._declared(*args)
         if found := [leaf for leaf in tree_leaves(arguments) if isinstance(leaf, selections.Selection)]:
             with self:
@@ -80,6 +80,9 @@ class Guard(TorchFunctionMode):
 
     def _declared(self, x: Tensor, operator: declared.DeclaredOperator, is_adjoint: bool) -> Tensor:
         recorder = self.recorder
+        if not recorder.tape.varies(x):
+            with self:  # Its result passes for a constant, unless it is seen to read an input.
+                return declared.called(x, operator, is_adjoint)
         recorder.label("adjoint" if is_adjoint else "declared")
         recorder.tape.name = recorder.labels.get(operator, recorder.tape.name)
         recorder.call = ""

@@ -73,3 +73,23 @@ def test_a_local_bound_holds_for_every_mask_that_the_operator_reads(where):
 def test_an_operator_that_reads_no_other_input_keeps_its_local_bound():
     x = torch.zeros(1, 2)
     assert lipschitz(Fixed(), seconds=0, example_inputs=(x, x), center=[3.0, 3.0], radius=0.1).upper < 0.02
+
+
+class Normalised(nn.Module):
+    """Divides by the operator's row sums, which are 0 where `mask` is false."""
+
+    def __init__(self, masked):
+        super().__init__()
+        self.masked = masked
+
+    def forward(self, x, mask):
+        operator = DeclaredOperator(lambda z: self.masked(z, mask), norm=1)
+        return x / (operator(torch.ones(1, 2)) + 0.1)
+
+
+def test_an_operator_on_a_constant_is_watched_as_the_model_is():
+    x = torch.zeros(1, 2)
+    in_numpy = Normalised(lambda z, mask: torch.from_numpy(z.numpy() * mask.numpy()))
+    with pytest.raises(UnsupportedModel, match="depends on the input"):
+        lipschitz(in_numpy, seconds=0, example_inputs=(x, x == 0))
+    assert lipschitz(Normalised(torch.mul), seconds=0, example_inputs=(x, x == 0)).upper == pytest.approx(10)
