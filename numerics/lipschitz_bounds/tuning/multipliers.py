@@ -47,12 +47,15 @@ FIRST_WEIGHT = 0.2
 LAST_SHARE = 1e-6
 WEIGHT_FALL = 5
 WEIGHT_FALL_AFTER_GROWTH = 3  # slower, since new frequencies have moved the path
+MAX_REPEATS = 2  # of a round at the same weight, while the other frequencies add more than the barrier does
 # What is added to log D in turn, until a point is valid again.
 RETREATS = (0, 0.03, 0.1, 0.2, 0.4, 1, 3)
 SAFE_MARGIN = 0.05  # added beyond that, for a bound in the meantime
 WORTH_A_CHECK = 0.9  # the share of the best bound that such a point must promise
 
-HISTORY = 20  # the pairs that L-BFGS keeps
+# The pairs that L-BFGS keeps, also from one descent to the next. On a working set each descent is short.
+HISTORY = 20
+HISTORY_ON_WORKING_SET = 60
 # A descent ends once `WINDOW` steps gain less than this share of the barrier's, or after its most steps.
 WINDOW = 4
 STALL = 2e-3
@@ -94,6 +97,9 @@ class MultiplierSearch:
         # Where the refinement stands on the barrier's path.
         self.place: Tensor | None = None
         self.weight = 0.0
+        self._history: deque[tuple[Tensor, Tensor]] = deque(
+            maxlen=HISTORY if self._sees_all else HISTORY_ON_WORKING_SET
+        )
         # The share that the frequencies outside the working set added to its bound at the last check.
         self._overlooked = math.inf
 
@@ -178,6 +184,11 @@ class MultiplierSearch:
     def _sees_all(self) -> bool:
         return len(self.chosen) == len(self.chain.frequencies)
 
+    @property
+    def _missed(self) -> float:
+        """About the share by which the barrier keeps the bound from its limit."""
+        return self.weight * sum(self.chain.sizes)
+
     def _check(self, done: Sweep, bound: float, method: str) -> Generator[float, None, float]:
         """Report and return what the multipliers of `done` prove. On the working set, that is `bound`."""
         multipliers = torch.cat([torch.zeros(0, dtype=torch.float64), *done.multipliers])
@@ -230,11 +241,16 @@ class MultiplierSearch:
                 return
 
     def _refine(self, last_share: float) -> Steps:
-        while self.place is not None and self.weight * sum(self.chain.sizes) > last_share:
+        repeats = 0
+        while self.place is not None and self._missed > last_share:
             proved = yield from self._round(self.place)
             if proved is None:
                 return
-            self.weight /= WEIGHT_FALL_AFTER_GROWTH if self.grew else WEIGHT_FALL
+            if self.grew and self._overlooked > self._missed and repeats < MAX_REPEATS:
+                repeats += 1
+            else:
+                repeats = 0
+                self.weight /= WEIGHT_FALL_AFTER_GROWTH if self.grew else WEIGHT_FALL
             if math.isinf(proved):  # Step back until the newcomers hold, to have a bound in the meantime.
                 safe = yield from self._retreat(self.place, self.weight, SAFE_MARGIN)
                 if safe.estimate < WORTH_A_CHECK * self.best:
@@ -291,11 +307,10 @@ class MultiplierSearch:
 
     def _descend(self, point: _Point, weight: float) -> Generator[float, None, _Point]:
         """L-BFGS. Its line search backs out of the infinite values beyond the barrier; SciPy's stops."""
-        history: deque[tuple[Tensor, Tensor]] = deque(maxlen=HISTORY)
         slope, curvature = self._slope(point, weight)
         values = [point.value]
         while self._goes_on(values, weight):
-            direction = -_newton_step(history, slope, curvature)
+            direction = -_newton_step(self._history, slope, curvature)
             direction /= max(1.0, float(direction.abs().max()))
             trial = yield from self._line_search(point, direction, float(slope @ direction), weight)
             if trial is None:
@@ -304,7 +319,7 @@ class MultiplierSearch:
             step = trial.place - point.place
             change = new_slope - slope
             if step @ change > 0:
-                history.append((step, change))
+                self._history.append((step, change))
             point = trial
             slope = new_slope
             values.append(point.value)

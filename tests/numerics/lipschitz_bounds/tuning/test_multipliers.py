@@ -54,3 +54,10 @@ def test_a_deep_stack_of_maxmin_needs_no_descent(rotated):
         layers += [rotation, MaxMin()] if rotated else [MaxMin()]
     bracket = numerics.lipschitz(nn.Sequential(*layers), (6,), seconds=0.5, reproducible=True)
     assert 1 <= bracket.bounds["scan"] < 1.002
+
+
+def test_the_descents_build_on_each_other():
+    """The limit is 0.89288. Descents that each start afresh stall at 0.89298."""
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Conv2d(1, 8, 5), nn.ReLU(), nn.Conv2d(8, 8, 3), nn.ReLU(), nn.Conv2d(8, 1, 5))
+    assert numerics.lipschitz(model, (1, 32, 32), seconds=2, reproducible=True).upper < 0.89292
