@@ -19,11 +19,15 @@ CLEARANCE = 1e-7
 
 @dataclass(eq=False)
 class Job:
-    """A search, its `share` of the time relative to the others, and the work it does before they start."""
+    """A search, and its `share` of the time relative to the others.
+
+    It does the work `head_start` before they start, or waits until its share covers the work `wait`.
+    """
 
     steps: Steps
     share: float
     head_start: float = 0.0
+    wait: float = 0.0
     next_flops: float = 0.0
     flops: float = 0.0
     seconds: float = 0.0
@@ -38,7 +42,7 @@ class Job:
         if self.flops < self.head_start:
             return -1.0
         used = self.flops / RATE if by_work else self.seconds
-        return (used + self.next_flops / RATE / 2) / self.share
+        return max(used + self.next_flops / RATE / 2, self.wait / RATE) / self.share
 
 
 class TimeBudget:
@@ -82,16 +86,16 @@ class TimeBudget:
             yield
             lap = self._used - began
 
-    def interleave(self, jobs: list[Job], is_done: Callable[[], bool], reserve: float) -> None:
+    def interleave(self, jobs: list[Job], is_done: Callable[[], bool], reserve: Callable[[], float]) -> None:
         """Step the job that is furthest behind its share. Those that end, or would overrun, leave `jobs`.
 
-        `reserve` is the work that the caller has left to do afterwards.
+        `reserve` gives the work that the caller has left to do afterwards.
         """
         while jobs and not is_done():
             # The minimum is shared by work, so that a busy machine does not change what it achieves.
             job = min(jobs, key=lambda job: job.turn(by_work=self._flops < MINIMUM))
             is_minimum = self._flops + job.next_flops <= MINIMUM
-            overruns = self._used + (job.next_flops + reserve) * job.pace > self._seconds
+            overruns = self._used + (job.next_flops + reserve()) * job.pace > self._seconds
             if (overruns and not is_minimum) or not self._step(job):
                 jobs.remove(job)
 

@@ -38,6 +38,7 @@ NORMS_SHARE = 1.5
 FEW_REGIONS = 3
 PIECES_NORMS_SHARE = 4.0
 ASCENT_SHARE = 1.0
+PIECES_ASCENT_SHARE = 2.0  # keeps up with the larger share of the norms
 MULTIPLIERS_SHARE = 2.0  # for all of the largest regions together
 FEW_REGIONS_SHARE = 1.0  # the least for each of a few
 STACKS_SHARE = 6.0  # for all together: no other method keeps their borders from costing a factor each
@@ -49,7 +50,7 @@ CLOSING_SHARE = 6.0
 NIBBLING_SHARE = 1.5
 # The work that the ascent does first. A good lower bound lets the other searches stop and prune early.
 ASCENT_HEAD_START = 6e8
-# A round that is cut short gives nothing, so the first is done whole if it fits in this share of the time.
+# The first round gains the most, so it is done whole if it fits in this share of the time.
 FIRST_ROUND_SHARE = 0.4
 # The passes through the model that are kept back for replaying the witness.
 REPLAY_PASSES = 8
@@ -124,35 +125,43 @@ def _search(proofs: list[GraphProof], witness: Witness, scope: Scope, options: S
     given = [] if options.starts is None else [options.starts.flatten(1)]
     given += [scope.ball.center[None]] if scope.ball else []
     finish(ascent.start(torch.cat(given) if given else None))
-    jobs = []
-    for proof in proofs:
-        jobs += _proof_jobs(proof, options.budget)
+    candidates = [Candidates(proof) for proof in proofs]
+    jobs = [job for own in candidates for job in _proof_jobs(own, options.budget)]
     if branching := next((proof for proof in proofs[::-1] if _may_branch(proof.graph)), None):
         share = CLOSING_SHARE if branches.open_hinges(branching.graph) <= FEW_HINGES else NIBBLING_SHARE
         jobs.append(Job(Tree(branching, witness, scope, options).run(), share))
         jobs.append(Job(walk(branching.graph, witness, scope, options.seed), WALK_SHARE))
+    ascent_share = PIECES_ASCENT_SHARE if any(map(_is_in_pieces, candidates)) else ASCENT_SHARE
     head_start = ASCENT_HEAD_START
     if options.budget.affords(ascent.first_round / FIRST_ROUND_SHARE):
         head_start = max(head_start, ascent.first_round)
-    jobs.append(Job(ascent.run(is_alone=lambda: len(jobs) == 1), ASCENT_SHARE, head_start))
+    jobs.append(Job(ascent.run(is_alone=lambda: len(jobs) == 1), ascent_share, head_start))
     options.budget.interleave(
         jobs,
         is_done=lambda: min(proof.upper for proof in proofs) <= options.enough(witness.quotient),
-        reserve=REPLAY_PASSES * (witness.flops + witness.overhead),
+        reserve=lambda: REPLAY_PASSES * (witness.flops + witness.overhead) + ascent.last_offer,
     )
+    finish(ascent.conclude())
 
 
-def _proof_jobs(proof: GraphProof, budget: TimeBudget) -> list[Job]:
-    candidates = Candidates(proof)
+def _is_in_pieces(candidates: Candidates) -> bool:
+    return len(candidates.largest) > FEW_REGIONS
+
+
+def _proof_jobs(candidates: Candidates, budget: TimeBudget) -> list[Job]:
     # A search that is unlikely ever to start takes nothing from the others.
     count = max(1, sum(budget.affords(search.least) for search in candidates.largest))
     share = MULTIPLIERS_SHARE / count
     if count <= FEW_REGIONS:
         share = max(share, FEW_REGIONS_SHARE)
-    jobs = [Job(search.steps, share, search.head_start) for search in candidates.largest]
+    jobs = []
+    for search in candidates.largest:
+        # Many searches that all start could use up the time before any of them has a bound.
+        wait = search.least if count > FEW_REGIONS else 0.0
+        jobs.append(Job(search.steps, share, search.head_start, wait))
     jobs += [Job(steps, STACKS_SHARE / len(candidates.stacks)) for steps in candidates.stacks]
-    is_in_pieces = len(candidates.largest) > FEW_REGIONS
-    norms = Job(sharpen_norms(proof), PIECES_NORMS_SHARE if is_in_pieces else NORMS_SHARE)
+    norms_share = PIECES_NORMS_SHARE if _is_in_pieces(candidates) else NORMS_SHARE
+    norms = Job(sharpen_norms(candidates.proof), norms_share)
     return [norms, *jobs, Job(in_turns(candidates.parts), PARTS_SHARE)]
 
 

@@ -16,7 +16,16 @@ from torch import Tensor
 from numerics.lipschitz_bounds.core.scope import Box
 from numerics.lipschitz_bounds.core.work import Steps
 from numerics.lipschitz_bounds.graph.nodes import Gate
-from numerics.lipschitz_bounds.lower.witness import PROGRESS, ROUNDS, WORTH_A_PAIR, Witness, lengths, tangent
+from numerics.lipschitz_bounds.lower.kinks import way_off
+from numerics.lipschitz_bounds.lower.witness import (
+    COSTLY_PASS,
+    PROGRESS,
+    ROUNDS,
+    WORTH_A_PAIR,
+    Witness,
+    lengths,
+    tangent,
+)
 
 
 class Way(Enum):
@@ -53,6 +62,9 @@ BALL_SHARES = (0.1, 1)
 BOX_SPREADS = (0.03, 3)  # before a sigmoid takes them into the box
 # At a point that the user gave: the Golub-Kahan steps, which outdo some hundreds of power iteration.
 GIVEN_POLISH = 48
+# Such a point leaves a kink by this share of its entries' size; in a ball, by at most the second of `_reach`.
+NUDGE = 1e-6
+NUDGE_IN_BALL = 0.5
 
 # A round's steps double from the first number up to a limit.
 FIRST_STEPS = 12
@@ -83,8 +95,11 @@ SIZE_SHARE = 1e-3
 # What a step takes: passes for each climber, twice as many on the smoothed network, and passes' overheads.
 STEP_PASSES = 5
 STEP_OVERHEADS = 8
+FLOAT32_COST = 1 / 3  # of a costly pass in float64. Small ones gain little.
 # What an offer of a costly model takes: three passes for each Golub-Kahan step, and some for the pair.
 OFFER_PASSES = 3 * (ROUNDS // 2) + 6
+# The same for the best climber of a round that is cut short, whose direction is taken as it is.
+LAST_OFFER_PASSES = 5
 
 
 class _Climbers(NamedTuple):
@@ -108,23 +123,35 @@ class Ascent:
         self.random = torch.Generator().manual_seed(seed)
         affordable = (POPULATION_FLOPS + witness.overhead) // witness.flops
         self.count = int(min(MAX_POPULATION, max(1, affordable)))
+        self._latest: _Climbers | None = None  # the best so far of a round that has not been offered yet
 
     @property
     def first_round(self) -> float:
-        """The work of a costly model's first round, with its offer; 0 if the model is cheap."""
+        """The most work of a costly model's first round, with its offer; 0 if the model is cheap."""
         if self.count >= HANDFUL:
             return 0.0
-        climb = FIRST_STEPS * (
-            STEP_PASSES * self.count * self.witness.flops + STEP_OVERHEADS * self.witness.overhead
-        )
+        climb = FIRST_STEPS * self._step_flops(STEP_PASSES)
         return climb + OFFER_PASSES * (self.witness.flops + self.witness.overhead)
+
+    @property
+    def last_offer(self) -> float:
+        """The work that `conclude` would take now."""
+        if self._latest is None or self._latest.gains.max() <= self.witness.quotient * PROGRESS:
+            return 0.0
+        return LAST_OFFER_PASSES * (self.witness.flops + self.witness.overhead)
+
+    def conclude(self) -> Steps:
+        """Keep what a round has gained, if `run` was stopped in its middle."""
+        if self._latest is not None and self.last_offer:
+            place = self._latest.gains.argmax()
+            yield from self.witness.offer(self._latest.points[place], self._latest.directions[place], 1)
 
     def start(self, given: Tensor | None = None) -> Steps:
         """A first witness: at each of the `given` points, which later climb first, and at a random one."""
         if given is not None:
             self.given = self.witness.inside(given)
         for point in self.given:
-            yield from self.witness.offer(point, self._normal(1)[0], GIVEN_POLISH)
+            yield from self._offer_given(point)
         affordable = FIRST_FLOPS // (self.witness.flops + self.witness.overhead)
         rounds = int(min(LONG_POLISH, max(2, affordable)))
         yield from self.witness.offer(self._fresh(1, plain=True)[0], self._normal(1)[0], rounds)
@@ -149,8 +176,20 @@ class Ascent:
             order = _distinct(everyone.gains)[: self.count]
             best = _Climbers(*(part[order] for part in everyone))
             yield from self._offer(found)
+            self._latest = None
             idle = 0 if self.witness.quotient > before * PROGRESS else idle + 1
             number += 1
+
+    def _offer_given(self, point: Tensor) -> Steps:
+        direction = self._normal(1)[0]
+        yield from self.witness.offer(point, direction, GIVEN_POLISH)
+        signs = yield from way_off(self.witness, point, direction)
+        if signs is not None:
+            nudge = NUDGE * (float(point.abs().max()) or 1.0)
+            if self.witness.ball:
+                nudge = min(nudge, NUDGE_IN_BALL * float(self._reach(point[None])))
+            (moved,) = self.witness.inside(point[None] + nudge * signs)
+            yield from self.witness.offer(moved, direction, GIVEN_POLISH)
 
     def _polish(self) -> Steps:
         """An affine model has one Jacobian, so only the direction is left to improve."""
@@ -185,10 +224,11 @@ class Ascent:
         softness = self._between(SOFTNESSES_IF_FEW if self.size <= FEW else SOFTNESSES, count)
         passes = 2 * STEP_PASSES if way is Way.SMOOTH else STEP_PASSES
         best = _Climbers(torch.zeros(count, dtype=torch.float64), x.clone(), direction.clone())
+        self._latest = best
         mean = torch.zeros_like(x)
         square = torch.zeros_like(x)
         for step in range(steps):
-            yield passes * count * self.witness.flops + STEP_OVERHEADS * self.witness.overhead
+            yield self._step_flops(passes)
             cooling = COOLING ** (step / steps)
             gain, uphill, turned = self._gradients(x, direction, way, softness * cooling)
             better = (gain > best.gains) & gain.isfinite()
@@ -207,6 +247,11 @@ class Ascent:
                 move = pace * cooling * mean / scale
             x = self.witness.inside(x + self._reach(x) * move)
         return best
+
+    def _step_flops(self, passes: int) -> float:
+        flops = passes * self.count * self.witness.flops + STEP_OVERHEADS * self.witness.overhead
+        is_cheaper = self.dtype is torch.float32 and self.witness.flops >= COSTLY_PASS
+        return flops * FLOAT32_COST if is_cheaper else flops
 
     def _gradients(
         self, x: Tensor, direction: Tensor, way: Way, softness: Tensor

@@ -1,7 +1,7 @@
 """The lower bound: from a point and a direction of steep slope to a pair of inputs that anyone can replay."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 
 import torch
 from torch import Tensor
@@ -103,31 +103,49 @@ class Witness:
 
     def _room(self, x: Tensor, direction: Tensor) -> float:
         """How far a pair may reach from x to either side, along a unit vector."""
-        room = self.ball.radius * AIMED_RADIUS - length(x - self.ball.center) if self.ball else math.inf
+        room = self._room_in_ball(x)
         if self.box:
             gaps = torch.minimum(x - self.box.low, self.box.high - x)
             room = min(room, AIMED_RADIUS * float((gaps / direction.abs()).nan_to_num(math.inf).min()))
         return room
 
+    def _room_in_ball(self, x: Tensor) -> float:
+        return self.ball.radius * AIMED_RADIUS - length(x - self.ball.center) if self.ball else math.inf
+
     def offer(self, x: Tensor, direction: Tensor, rounds: int = ROUNDS) -> Steps:
         """Turn `direction` to the steepest one at x, and keep a pair along it if it is the best so far."""
-        slope, direction = yield from self._steepest(x, direction, rounds)
+        slope, direction = yield from self.steepest(x, direction, rounds)
         if not self.quotient * WORTH_A_PAIR < slope < math.inf:
             return
         yield self.flops + self.overhead
         noise = PASS_NOISE * (length(evaluate(self.graph, x[None])[-1]) + slope * length(x))
-        room = self._room(x, direction)
         powers = POWERS if self.flops < COSTLY_PASS else FEWER_POWERS
         for power in powers:
-            yield 2 * self.flops + self.overhead
-            step = min((noise / slope or LEAST_NOISE) * 10**power, room) * direction
-            pair = torch.stack([x - step, x + step])
-            quotient = min(slope, _quotient(pair, evaluate(self.graph, pair)[-1], noise))
-            if quotient > self.quotient and self._is_inside(pair):
-                self.pair = pair
-                self.quotient = quotient
-            if quotient > slope * (1 - max(CLOSE_ENOUGH, 10 ** (0.5 - power))):
-                return
+            for pair in self._pairs(x, direction, (noise / slope or LEAST_NOISE) * 10**power):
+                yield 2 * self.flops + self.overhead
+                quotient = min(slope, _quotient(pair, evaluate(self.graph, pair)[-1], noise))
+                if quotient > self.quotient and self._is_inside(pair):
+                    self.pair = pair
+                    self.quotient = quotient
+                if quotient > slope * (1 - max(CLOSE_ENOUGH, 10 ** (0.5 - power))):
+                    return
+
+    def _pairs(self, x: Tensor, direction: Tensor, reach: float) -> Iterator[Tensor]:
+        """A pair that reaches so far from x to either side, or as far as there is room.
+
+        Near a box's faces, rounding may swamp so short a pair. A longer one follows, pushed off the faces.
+        """
+        room = self._room(x, direction)
+        step = min(reach, room) * direction
+        yield torch.stack([x - step, x + step])
+        reach = min(reach, self._room_in_ball(x) / 2)
+        if self.box and reach > room:
+            step = reach * direction
+            margin = step.abs() / AIMED_RADIUS
+            middle = x.clamp(self.box.low + margin, self.box.high - margin)
+            pair = torch.stack([middle - step, middle + step])
+            if self._is_inside(pair):
+                yield pair
 
     def _is_inside(self, pair: Tensor) -> bool:
         if self.box and not ((self.box.low <= pair) & (pair <= self.box.high)).all():
@@ -136,8 +154,8 @@ class Witness:
             (lengths(pair - self.ball.center) <= self.ball.radius * KEPT_RADIUS).all()
         )
 
-    def _steepest(
-        self, x: Tensor, start: Tensor, rounds: int
+    def steepest(
+        self, x: Tensor, start: Tensor, rounds: int, slopes: Slopes | None = None
     ) -> Generator[float, None, tuple[float, Tensor]]:
         """Golub-Kahan steps: the steepest direction within a Krylov space of the Jacobian, and its slope."""
         yield 2 * self.flops + self.overhead
@@ -146,7 +164,7 @@ class Witness:
         while True:
             with torch.enable_grad():
                 direction = basis[-1:].clone().requires_grad_()
-                image = tangent(self.graph, x[None], direction[None])[0]
+                image = tangent(self.graph, x[None], direction[None], slopes)[0]
                 gain = lengths(image).sum()
             images.append(image.detach()[0])
             if len(images) >= min(rounds, len(x)) or not 0 < length(images[-1]) < math.inf:

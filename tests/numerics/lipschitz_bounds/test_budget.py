@@ -17,5 +17,18 @@ def test_the_budget_declines_a_step_that_would_overrun():
 
     budget = TimeBudget(1, reproducible=True)
     jobs = [Job(task("small", MINIMUM / 2), 1), Job(task("huge", 2 * RATE), 1)]
-    budget.interleave(jobs, lambda: False, 0)
+    budget.interleave(jobs, lambda: False, lambda: 0)
     assert taken == ["small"] * round(2 * RATE / MINIMUM)
+
+
+def test_a_job_that_waits_starts_once_its_share_covers_the_wait():
+    taken = []
+
+    def task(name):
+        while True:
+            yield RATE / 10
+            taken.append(name)
+
+    jobs = [Job(task("eager"), 1), Job(task("waiting"), 1, wait=RATE / 2)]
+    TimeBudget(1, reproducible=True).interleave(jobs, lambda: False, lambda: 0)
+    assert taken.index("waiting") == 5
