@@ -25,7 +25,7 @@ from numerics.lipschitz_bounds.lower.walk import walk
 from numerics.lipschitz_bounds.lower.witness import Witness, enlarged
 from numerics.lipschitz_bounds.tuning.branching import Tree
 from numerics.lipschitz_bounds.tuning.candidates import Candidates, in_turns, sharpen_norms
-from numerics.lipschitz_bounds.tuning.stack_regions import stacked_borders
+from numerics.lipschitz_bounds.tuning.stacks.regions import stacked_borders
 from numerics.lipschitz_bounds.upper import branches
 from numerics.lipschitz_bounds.upper.composition import GraphProof
 from numerics.lipschitz_bounds.upper.narrowing import narrowed

@@ -1,68 +1,78 @@
 """Banded matrices of dense blocks, and proved bounds on their norm."""
 
+import itertools
 import math
-from dataclasses import dataclass
+from collections import defaultdict
 
 import numpy as np
-import scipy.sparse
 import torch
 from torch import Tensor
 
 from numerics.lipschitz_bounds.core.outward import FLOOR, slop, up
-from numerics.lipschitz_bounds.core.sparse import MAX_BAND, banded_norm
-from numerics.lipschitz_bounds.core.work import PIECE_ENTRIES
+from numerics.lipschitz_bounds.core.sparse import banded_norm
+
+# A limit on memory: the entries of the Gram matrix's band.
+MAX_BAND = 1 << 26
 
 
-@dataclass(frozen=True, eq=False)
 class Blocks:
-    """The sum of `blocks` (count, m, n) at the block `rows` and `columns`, which may repeat.
+    """A matrix of blocks of one `shape`, zero at first. Wide blocks take more time than their transposes.
 
-    Each entry of a block may be off by the share `error`, or by underflow.
+    `rows` and `columns` list every place that will be added to, as often as it will be. They should lie on
+    few diagonals. Each entry that is added may be off by the share `error`, or by underflow.
     """
 
-    rows: Tensor
-    columns: Tensor
-    blocks: Tensor
-    error: float
+    def __init__(self, rows: Tensor, columns: Tensor, shape: tuple[int, int], error: float) -> None:
+        self.error = error
+        self._count = int(max(rows.max(), columns.max())) + 1
+        self._shifts = (columns - rows).unique()
+        self._repeats = int(self._places(rows, columns).bincount().max())
+        self._diagonals = torch.zeros(len(self._shifts), self._count, *shape, dtype=torch.float64)
+        self._squares = 0.0
+
+    def _places(self, rows: Tensor, columns: Tensor) -> Tensor:
+        return torch.searchsorted(self._shifts, columns - rows) * self._count + rows
+
+    def add(self, rows: Tensor, columns: Tensor, corner: tuple[int, int], parts: Tensor) -> None:
+        """Add `parts` (count, m, n) to these blocks, from the entry `corner` of each on."""
+        top, left = corner
+        _, height, width = parts.shape
+        target = self._diagonals.flatten(0, 1)[:, top : top + height, left : left + width]
+        target.index_add_(0, self._places(rows, columns), parts)
+        self._squares += float(torch.linalg.vector_norm(parts).square())
 
     def norm_at(self, level: float) -> float:
         """The norm that a Cholesky factorisation of `level` less the Gram matrix proves; or infinity."""
-        _, height, width = self.blocks.shape
-        if height < width:
-            return Blocks(self.columns, self.rows, self.blocks.mT, self.error).norm_at(level)
-        fan = int(max(self.rows.bincount().max(), self.columns.bincount().max()))
-        # The square of a bound on the norm of the blocks' sizes, to which all rounding is relative.
-        square = 2 * fan * float(torch.linalg.vector_norm(self.blocks).square()) + FLOOR**2
-        gram_error = slop(height + fan**2) * square + FLOOR**2
+        # The square of a bound on the norm of the parts' sizes, to which all rounding is relative.
+        square = 2 * self._repeats * self._squares + FLOOR**2
+        diagonals, _, height, _ = self._diagonals.shape
+        gram_error = slop(diagonals * height) * square + FLOOR**2
         norm = banded_norm(self._negated_gram(), level, gram_error)
-        return up(norm + self.error * math.sqrt(square) + FLOOR)
+        return up(norm + (self.error + slop(self._repeats)) * math.sqrt(square) + FLOOR)
 
     def _negated_gram(self) -> np.ndarray:
         """Its lower triangle, as LAPACK stores a band."""
-        left, right = self._pairs()
-        count = int(self.columns.max()) + 1
-        width = self.blocks.shape[2]
-        distances = self.columns[left] - self.columns[right]
-        shape = (int(distances.max()) + 1) * width, count * width
-        if math.prod(shape) > MAX_BAND:
+        count = self._count
+        width = self._diagonals.shape[3]
+        pairs = defaultdict(list)
+        diagonals = zip(self._shifts.tolist(), self._diagonals, strict=True)
+        for (shift, earlier), (beyond, later) in itertools.combinations_with_replacement(diagonals, 2):
+            # The rows in which both diagonals lie inside the matrix.
+            start = max(0, -shift)
+            stop = min(count, count - beyond)
+            if start < stop:
+                pairs[beyond - shift].append((start + shift, earlier[start:stop], later[start:stop]))
+        # One row more than a block has keeps the entries of a block at distinct addresses.
+        height = max((max(pairs) + 1) * width, width + 1)
+        if height * count * width > MAX_BAND:
             raise ValueError(f"a band has over {MAX_BAND:,} entries")
-        band = np.zeros(shape, order="F")
-        by_columns = torch.from_numpy(band.T).view(count, width, -1)
-        for distance in distances.unique().tolist():
-            sums = self.blocks.new_zeros(count, width, width)
-            chosen = (distances == distance).nonzero()[:, 0]
-            for piece in chosen.split(max(1, PIECE_ENTRIES // self.blocks[0].numel())):
-                products = self.blocks[right[piece]].mT @ self.blocks[left[piece]]
-                sums.index_add_(0, self.columns[right[piece]], products, alpha=-1)
-            # Entry (i, j) of such a block lies distance * width + i - j below the diagonal.
-            j, i = torch.triu_indices(width, width, -distance * width)
-            by_columns[:, j, distance * width + i - j] = sums[:, j, i]
+        band = np.zeros((height, count * width), order="F")
+        for distance, factors in pairs.items():
+            sums = self._diagonals.new_zeros(count - distance, width, width)
+            for column, earlier, later in factors:
+                sums[column : column + len(earlier)].baddbmm_(earlier.mT, later, alpha=-1)
+            # Entry (j, i) of such a block lies in column j of its own, distance * width + i - j down.
+            strides = width * height, height - 1, 1
+            target = torch.from_numpy(band.T).as_strided(sums.shape, strides, distance * width)
+            target += sums if distance else sums.triu()
         return band
-
-    def _pairs(self) -> tuple[Tensor, Tensor]:
-        """All pairs of blocks in one row, of which the first has no earlier column than the second."""
-        count = len(self.rows)
-        members = scipy.sparse.csr_array((np.ones(count), (np.arange(count), self.rows.numpy())))
-        left, right = (torch.from_numpy(own).long() for own in (members @ members.T).tocoo().coords)
-        is_lower = self.columns[left] >= self.columns[right]
-        return left[is_lower], right[is_lower]

@@ -28,7 +28,9 @@ ANY_BIASES_FORMAT = 2
 # The graph may have been rewritten, and the scope may be of any kind, as may the regions but for the next.
 REWRITING_FORMAT = 3
 # Rewriting also finds Householder's activation, and a region may be a stack with borders of copies.
-LATEST_FORMAT = 4
+FOLDS_FORMAT = 4
+# A stack may have skips and joined layers, and is checked on fewer small images.
+LATEST_FORMAT = 5
 # Another machine rounds differently, and may prove a bound this much larger from the same evidence.
 AGREEMENT = 1e-6
 
@@ -93,7 +95,7 @@ def issue(
 def check_format(certificate: Certificate) -> None:
     """Raise `InvalidCertificate` unless this release reads the format, and a bound is stated."""
     version = certificate.metadata.get("format")
-    if version not in (PLAIN_FORMAT, ANY_BIASES_FORMAT, REWRITING_FORMAT, LATEST_FORMAT):
+    if version not in (PLAIN_FORMAT, ANY_BIASES_FORMAT, REWRITING_FORMAT, FOLDS_FORMAT, LATEST_FORMAT):
         raise InvalidCertificate(
             f"the certificate has format {version!r}, and this lemmacheck reads up to {LATEST_FORMAT}; "
             "upgrade lemmacheck, or certify the model again"

@@ -16,8 +16,8 @@ from numerics.lipschitz_bounds.tuning.grids import tune_stencils
 from numerics.lipschitz_bounds.tuning.levels import tune_run
 from numerics.lipschitz_bounds.tuning.multipliers import MultiplierSearch
 from numerics.lipschitz_bounds.tuning.regions import Region, Regions
-from numerics.lipschitz_bounds.tuning.stack_regions import stacks
-from numerics.lipschitz_bounds.tuning.weights import tune_stack
+from numerics.lipschitz_bounds.tuning.stacks.regions import stacks
+from numerics.lipschitz_bounds.tuning.stacks.rounds import tune_stack
 from numerics.lipschitz_bounds.upper.chains import DENSE, MAX_WIDTH, Subgraph, dense_chain, moved
 from numerics.lipschitz_bounds.upper.composition import GraphProof
 from numerics.lipschitz_bounds.upper.runs import RUN, is_linear
@@ -75,7 +75,7 @@ class Candidates:
 
     Attributes:
         largest: one for each of the largest regions of each form.
-        stacks: one for each stack with reflected or replicated borders.
+        stacks: one for all rows with reflected or replicated borders, and one for all with skips.
         parts: those on blocks and on linear runs, which a bound by hand would use.
     """
 
@@ -93,15 +93,20 @@ class Candidates:
         largest += self._largest_stencils(regions)
         self._taken: set[Subgraph] = set()
         self.largest = [search for subgraph in largest for search in self._searches(subgraph, is_part=False)]
-        self.stacks = [
-            _if_it_fits(tune_stack(proof, stack))
-            for stack in stacks(proof)
-            if not all(self._fits_densely(NARROW, index) for index in moved(self.graph, stack))
-        ]
+        rows = stacks(proof, with_skips=False)
+        wholes = [stack for stack in stacks(proof, with_skips=True) if stack not in rows]
+        self.stacks = [in_turns(found) for found in map(self._on_stacks, (rows, wholes)) if found]
         self.parts: list[Steps] = []
         if not all(self._fits_densely(NARROW, index) for index in regions.moves - {0}):
             for region in regions.parts(subgraph.root for subgraph in self._taken.copy()):
                 self.parts += [search.steps for search in self._on_part(region)]
+
+    def _on_stacks(self, subgraphs: list[Subgraph]) -> list[Steps]:
+        return [
+            _if_it_fits(tune_stack(self.proof, stack))
+            for stack in subgraphs
+            if not all(self._fits_densely(NARROW, index) for index in moved(self.graph, stack))
+        ]
 
     def _largest_stencils(self, regions: Regions) -> list[Subgraph]:
         """Where strides or borders clash, or make the cells costly, the plain parts count too."""

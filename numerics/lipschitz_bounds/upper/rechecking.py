@@ -11,6 +11,7 @@ from numerics.lipschitz_bounds.capture.recording import capture
 from numerics.lipschitz_bounds.capture.replica import Replica
 from numerics.lipschitz_bounds.core.certificate import (
     ANY_BIASES_FORMAT,
+    FOLDS_FORMAT,
     LATEST_FORMAT,
     PLAIN_FORMAT,
     REWRITING_FORMAT,
@@ -103,7 +104,9 @@ def certificate(
     is_new = choices.keys() != {"levels", "regions"} or not all(map(_is_plain, proof.subgraphs))
     kind = KIND if isinstance(scope.norm, EuclideanNorm) else OPERATOR_KIND
     version = REWRITING_FORMAT if is_new or kind != KIND else PLAIN_FORMAT
-    if has_folds(proof.graph) or any(subgraph.kind == STACK for subgraph in proof.subgraphs):
+    if has_folds(proof.graph):
+        version = FOLDS_FORMAT
+    if any(subgraph.kind == STACK for subgraph in proof.subgraphs):
         version = LATEST_FORMAT
     return issue(kind, scope, in_its_norm(proof.upper, scope), choices, evidence, least_format=version)
 

@@ -34,7 +34,7 @@ def test_a_certificate_keeps_its_scope(any_biases, version):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 5}, "format 5"),
+        ({"format": 6}, "format 6"),
         ({"format": 2}, "format 2 goes with"),
         ({"any_biases": True}, "format 2 goes with"),
         ({"upper": "1"}, "a number"),

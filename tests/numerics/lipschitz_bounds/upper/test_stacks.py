@@ -10,9 +10,11 @@ from torch import nn
 
 from numerics.lipschitz_bounds import Certificate, InvalidCertificate, recheck, sizing
 from numerics.lipschitz_bounds.core.work import finish
-from numerics.lipschitz_bounds.tuning.stack_regions import stacks
-from numerics.lipschitz_bounds.tuning.weights import tune_stack
-from numerics.lipschitz_bounds.upper.chains import Subgraph
+from numerics.lipschitz_bounds.tuning.multipliers import MultiplierSearch
+from numerics.lipschitz_bounds.tuning.stacks.cuts import parts_of
+from numerics.lipschitz_bounds.tuning.stacks.regions import stacks
+from numerics.lipschitz_bounds.tuning.stacks.rounds import tune_stack
+from numerics.lipschitz_bounds.upper.chains import DENSE, Subgraph, dense_chain
 from numerics.lipschitz_bounds.upper.composition import GraphProof
 from numerics.lipschitz_bounds.upper.images import Images
 from numerics.lipschitz_bounds.upper.stacks import STACK, Stack
@@ -31,15 +33,16 @@ def steps_of(graph):
 
 
 def proves(stack, number, weights, span, norm):
-    return math.isfinite(finish(stack.norm(number, weights, span, norm**2)))
+    alone = slice(number, number + 1)
+    return math.isfinite(finish(stack.piece(alone, span).bound(stack.scales(weights)[alone], norm**2)))
 
 
-def first_proof(graph, sizes):
-    """After the first round of the search."""
+def first_proof(graph, sizes, depth=1):
+    """After the first round of the search that has this depth."""
     proof = GraphProof(graph, sizes)
-    (stack,) = stacks(proof)
+    (stack,) = stacks(proof, with_skips=True)
     for _ in tune_stack(proof, stack):
-        if proof.subgraphs:
+        if any(subgraph.grade >= depth for subgraph in proof.subgraphs):
             break
     return proof
 
@@ -129,6 +132,72 @@ def test_layers_of_all_kinds_at_a_fixed_size(mode, size, graph_of, steepest):
     assert true <= proof.upper < 4 * true
 
 
+def deep(mode, depth, channels=4, layer=nn.Conv1d, activation=nn.ReLU):
+    torch.manual_seed(0)
+    widths = itertools.pairwise([1, *[channels] * (depth - 1), 1])
+    parts = [part for own in widths for part in (layer(*own, 3, padding=1, padding_mode=mode), activation())]
+    return nn.Sequential(*parts[:-1])
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("depth", [3, 12])
+def test_borders_cost_no_factor_for_each_layer(depth, mode, bound, picture_of):
+    """Their copies alone would cost sqrt(2) each."""
+    graph = picture_of(lambda x, own: own(x), (1, None), deep(mode, depth)).graph
+    with_zeros = bound(deep("zeros", depth), (1, None), 0.5).upper
+    assert first_proof(graph, [500], 3).upper < 1.5 * with_zeros
+
+
+@pytest.mark.parametrize("activation", [nn.ReLU, nn.Tanh, nn.GELU, lambda: nn.PReLU(init=-2.0)])
+def test_a_small_image_gets_what_the_dense_program_gives(activation, graph_of):
+    """Both solve LipSDP, by methods that share nothing."""
+    model = deep("reflect", 4, 2, activation=activation)
+    graph = graph_of(lambda x, own: own(x), (1, 5), model)
+    dense = MultiplierSearch(dense_chain(graph, Subgraph(DENSE, 0, len(graph) - 1)), lambda *_: None)
+    finish(dense.run(1e-3))
+    assert 0.998 * dense.best < first_proof(graph, (), 4).upper < 1.02 * dense.best
+
+
+JOINS = [
+    lambda x, first, second: x - second(first(x).relu()),
+    lambda x, first, second: second((x + first(x)).tanh()) * -2 + x.abs(),
+    lambda x, first, second: (lambda y: y + second(F.gelu(y)))(first(x)),
+    lambda x, first, second: second(torch.cat([x[:, :1], first(x).relu()[:, 1:]], 1)),
+    lambda x, first, second: (first(x).relu() - second(x).relu()).sigmoid(),
+]
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("join", JOINS)
+def test_skips_at_every_size(join, mode, wrap, picture_of, steepest):
+    torch.manual_seed(2)
+    parts = [nn.Conv2d(2, 2, 3, padding=1, padding_mode=mode) for _ in range(2)]
+    graph = picture_of(join, (2, None, None), *parts).graph
+    proof = first_proof(graph, [None, None], 2)
+    assert [subgraph[1:3] for subgraph in proof.subgraphs] == [(0, len(graph) - 1)]
+    shapes = [(2, 2), (3, 3), (2, 7), (5, 4), (9, 9)]
+    true = max(steepest(wrap(join, *parts), torch.randn(2, 2, *shape).double()) for shape in shapes)
+    assert true <= proof.upper < 2.5 * true
+
+
+@pytest.mark.parametrize("scale", [0.0, 1e-20, 1e20])
+def test_dead_channels_and_extreme_scales(scale, picture_of):
+    model = deep("reflect", 4).double()
+    model[2].weight.data[0] = 0
+    model[4].weight.data[:, 1] = 0
+    plain = first_proof(picture_of(lambda x, own: own(x), (1, None), model).graph, [None]).upper
+    model[2].weight.data *= scale
+    scaled = first_proof(picture_of(lambda x, own: own(x), (1, None), model).graph, [None]).upper
+    assert scaled == pytest.approx(scale * plain, rel=0.02, abs=1e-50)
+
+
+def test_layers_that_are_too_costly_together_are_cut(picture_of):
+    graph = picture_of(lambda x, own: own(x), (1, None, None), deep("reflect", 9, 32, nn.Conv2d)).graph
+    stack = Stack(steps_of(graph), [100, 100], 1)
+    lengths = [[len(part.piece.joints) for part in parts_of(stack, 6, flops)] for flops in (0, 1e12)]
+    assert lengths == [[3, 2, 2, 2], [9]]
+
+
 def test_a_large_image_does_not_pay_for_small_ones(bound, monkeypatch):
     """On 3 x 3 pixels, this filter reads the middle one with all four corners."""
     monkeypatch.setattr(sizing, "COSTLY_PASS", 0)
@@ -137,7 +206,7 @@ def test_a_large_image_does_not_pay_for_small_ones(bound, monkeypatch):
     model = nn.Sequential(layer, nn.ReLU())
     small = norm_of(lambda x: F.conv2d(F.pad(x, (1,) * 4, "reflect"), layer.weight.data.double()), (1, 3, 3))
     made = bound(model, (1, 100, 100), 0.1).certificate
-    assert made.metadata["format"] == 4
+    assert made.metadata["format"] == 5
     assert recheck(model, made) < 0.85 * small
     for change in ({"input_shape": [1, 3, 3]}, {"input_shape": [1, None, None], "least_shape": [1, 2, 2]}):
         with pytest.raises(InvalidCertificate, match=r"proves only|malformed"):
@@ -152,7 +221,6 @@ def test_a_large_image_does_not_pay_for_small_ones(bound, monkeypatch):
         lambda x, kernel: F.conv1d(F.pad(x, (2, 2), "reflect"), kernel),
         lambda x, kernel: F.conv1d(F.pad(x, (1, 1), "reflect").relu(), kernel),
         lambda x, kernel: F.conv1d(F.pad(x, (1, 0), "reflect"), kernel[..., :2], padding=1)[..., 1:-1],
-        lambda x, kernel: F.conv1d(F.pad(x, (1, 1), "reflect"), kernel) + x,
         lambda x, kernel: F.pad(F.conv1d(x, kernel, padding=1), (1, 1), "reflect"),
         lambda x, kernel: F.conv1d(F.conv_transpose1d(x, kernel), kernel),
     ],
@@ -160,7 +228,7 @@ def test_a_large_image_does_not_pay_for_small_ones(bound, monkeypatch):
 def test_what_is_no_stack(function, picture_of):
     kernel = torch.ones(1, 1, 3, dtype=torch.float64)
     steps = steps_of(picture_of(lambda x: function(x, kernel), (1, None)).graph)
-    with pytest.raises(ValueError, match=r"border|size|no row"):
+    with pytest.raises(ValueError, match=r"border|size"):
         Stack(steps, [None], 3)
 
 

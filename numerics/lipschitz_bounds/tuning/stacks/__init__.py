@@ -1,0 +1,1 @@
+"""The searches for the bound of a stack with reflected or replicated borders."""
