@@ -18,7 +18,7 @@ from nets.regularisers.layers import Layer, Transposed, run_aside
 GENTLE = {"relu", "relu6", "tanh", "sigmoid", "hardtanh", "hardsigmoid", "softplus", "softshrink", "softsign"}
 GENTLE |= {"clamp", "clamp_min", "clamp_max", "clone", "contiguous", "dropout", "dropout1d", "dropout2d"}
 LEAKY = {"leaky_relu": "negative_slope", "elu": "alpha"}
-RESHAPES = {"flatten", "unflatten", "view", "reshape"}
+RESHAPES = {"flatten", "unflatten", "view", "reshape", "pixel_shuffle", "pixel_unshuffle"}
 
 
 @dataclass
@@ -33,8 +33,22 @@ class Stage:
     def resamples(self) -> bool:
         return not isinstance(self.layer, nn.Linear) and set(self.layer.stride) != {1}
 
+    @property
+    def border(self) -> str:
+        return getattr(self.layer, "padding_mode", "zeros")
+
     def kernel(self) -> Tensor:
-        """(outputs, inputs, *taps), with the norm's scale in eval mode, and in at least single precision."""
+        """(outputs, inputs, *taps), with the norm's scale in eval mode, and in at least single precision.
+
+        A stride's phases count as channels. With a dilation the stride is ignored, which only adds outputs
+        or inputs.
+        """
+        kernel = self._at_every_position()
+        if isinstance(self.layer, nn.Linear) or not self.resamples or set(self.layer.dilation) != {1}:
+            return kernel
+        return _by_phases(kernel, self.layer.stride, 0 if isinstance(self.layer, Transposed) else 1)
+
+    def _at_every_position(self) -> Tensor:
         kernel = weight_of(self.layer)
         kernel = kernel.to(torch.promote_types(kernel.dtype, torch.float32))
         if not isinstance(self.layer, nn.Linear):
@@ -49,6 +63,16 @@ class Stage:
             self.norm.weight if self.norm.affine else 1
         )
         return kernel * scale.view(-1, *[1] * (kernel.ndim - 1))
+
+
+def _by_phases(kernel: Tensor, strides: Sequence[int], channel_axis: int) -> Tensor:
+    """The kernel of stride 1 with the same norm, which has a channel for each phase of the finer image."""
+    for axis, stride in enumerate(strides, start=2):
+        taps = kernel.movedim(axis, -1)
+        taps = nn.functional.pad(taps, (0, -taps.shape[-1] % stride))
+        phases = [taps[..., phase::stride].movedim(-1, axis) for phase in range(stride)]
+        kernel = torch.cat(phases, channel_axis)
+    return kernel
 
 
 def stages_of(model: nn.Module, layers: Sequence[Layer], inputs: Tensor) -> list[Stage]:
@@ -85,10 +109,9 @@ class _Follower(TorchFunctionMode):
             if not self._is_fresh or module.running_var is None:
                 _refuse("a batch norm must follow a layer at once, and keep running statistics")
             self.stages[-1].norm = module
-        elif getattr(module, "padding_mode", "zeros") != "zeros":
-            _refuse(f"its padding is by {module.padding_mode}, not by zeros")
         elif isinstance(module, Layer):
             self.stages.append(Stage(module, follows_on=not self._is_reshaped))
+            _check_border(self.stages[-1], keeps_size=output.shape[2:] == inputs[0].shape[2:])
         self._flow.append(output)
         self._is_inside = False
         self._is_fresh = isinstance(module, Layer)
@@ -117,6 +140,14 @@ class _Follower(TorchFunctionMode):
         self._flow.append(result)
         self._is_fresh = False
         return result
+
+
+def _check_border(stage: Stage, *, keeps_size: bool) -> None:
+    """Refuse one that copies entries, which the frequencies do not describe."""
+    if stage.border not in ("zeros", "circular"):
+        _refuse(f"its padding is by {stage.border}, not by zeros or circular")
+    if stage.border == "circular" and (stage.resamples or not keeps_size):
+        _refuse("a layer with circular padding changes the size")
 
 
 def _leak(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> float:

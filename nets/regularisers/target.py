@@ -81,4 +81,5 @@ class Target(nn.Module):
 def _joins(first: Stage, second: Stage) -> bool:
     """Whether the two share their frequencies. Otherwise their bounds multiply."""
     are_alike = isinstance(first.layer, nn.Linear) == isinstance(second.layer, nn.Linear)
-    return second.follows_on and are_alike and not first.resamples and not second.resamples
+    share_a_grid = first.border == second.border and not first.resamples and not second.resamples
+    return second.follows_on and are_alike and share_a_grid

@@ -87,7 +87,32 @@ def dense():
     return nn.Sequential(nn.Linear(3, 9), nn.Tanh(), nn.Linear(9, 9), nn.Tanh(), nn.Linear(9, 2))
 
 
-@pytest.mark.parametrize(("build", "shape"), [(stack, (2, None)), (dense, (3,))])
+def circular():
+    torch.manual_seed(0)
+    first, second = (nn.Conv1d(a, b, 3, padding=1, padding_mode="circular") for a, b in ((2, 4), (4, 2)))
+    return nn.Sequential(first, nn.ReLU(), second)
+
+
+def shuffled():
+    torch.manual_seed(0)
+    return nn.Sequential(nn.PixelUnshuffle(2), nn.Conv2d(4, 4, (1, 3)), nn.PixelShuffle(2))
+
+
+@pytest.mark.parametrize("kind", [nn.Conv2d, nn.ConvTranspose2d])
+@pytest.mark.parametrize(("kernel", "stride"), [(4, 2), ((3, 5), (2, 3)), (1, 2), (2, 2)])
+def test_a_stride_counts_by_its_phases(kind, kernel, stride):
+    torch.manual_seed(0)
+    layer = kind(2, 2, kernel, stride, bias=False)
+    side = 24 if kind is nn.Conv2d else 10
+    matrix = layer(torch.eye(2 * side**2).view(-1, 2, side, side)).flatten(1)
+    ratio = LipschitzBound(layer, (2, None, None), target=1).log_bound().exp() / torch.linalg.norm(matrix, 2)
+    assert 1 - 1e-5 < ratio < 1.04
+
+
+@pytest.mark.parametrize(
+    ("build", "shape"),
+    [(stack, (2, None)), (dense, (3,)), (circular, (2, None)), (shuffled, (1, None, None))],
+)
 def test_with_a_target_the_bound_is_the_certifiers(build, shape):
     model = build()
     penalty = LipschitzBound(model, shape, target=100)
@@ -141,6 +166,7 @@ class Residual(nn.Sequential):
         (nn.Sequential(nn.Conv1d(1, 1, 1), nn.LeakyReLU(2)), "leaky_relu is no activation"),
         (nn.Sequential(nn.Conv1d(1, 1, 1), nn.ReLU(), nn.BatchNorm1d(1)), "at once"),
         (nn.Conv1d(1, 1, 3, padding=1, padding_mode="reflect"), "by reflect"),
+        (nn.Conv1d(1, 1, 3, padding=2, padding_mode="circular"), "changes the size"),
     ],
 )
 def test_a_target_is_refused_where_the_bound_would_not_hold(model, message):
