@@ -58,6 +58,7 @@ OFFSETS = (
 )  # Images are seldom centred, so a point's entries share an offset, relative to the noise.
 PLAIN_SIZES = (0.2, 2.0)
 PLAIN_OFFSETS = (0.5, 20)
+ESCAPE_SIZES = (10, 1e3)  # tried in turn if the model is flat at the first point, as inside a threshold
 BALL_SHARES = (0.1, 1)
 BOX_SPREADS = (0.03, 3)  # before a sigmoid takes them into the box
 # At a point that the user gave: the Golub-Kahan steps, which outdo some hundreds of power iteration.
@@ -155,6 +156,9 @@ class Ascent:
         affordable = FIRST_FLOPS // (self.witness.flops + self.witness.overhead)
         rounds = int(min(LONG_POLISH, max(2, affordable)))
         yield from self.witness.offer(self._fresh(1, plain=True)[0], self._normal(1)[0], rounds)
+        for size in ESCAPE_SIZES:
+            if not self.witness.quotient and not (self.witness.ball or self.box):
+                yield from self.witness.offer(size * self._normal(1)[0], self._normal(1)[0], rounds)
 
     def run(self, is_alone: Callable[[], bool]) -> Steps:
         """Climb for as long as it helps, or for as long as other searches go on."""

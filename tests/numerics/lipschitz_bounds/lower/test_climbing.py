@@ -46,3 +46,7 @@ def test_a_round_that_is_cut_short_keeps_its_gain(graph_of, mlp):
     assert witness.quotient == first
     finish(ascent.conclude())
     assert witness.quotient > 1.1 * first
+
+
+def test_the_first_witness_leaves_a_flat_region(bound):
+    assert bound(nn.Softshrink(8), (3, None, None), at_most=2).lower > 0.999
