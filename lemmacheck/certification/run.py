@@ -53,17 +53,21 @@ def certified(request: Request) -> Findings:
     pairs = Pairs.read(request.data) if request.data else None
     examples = _examples(request)
     shape = tuple(examples[request.wrt].shape[1:]) if examples else request.input_shape
+    is_complex = examples is not None and examples[request.wrt].is_complex()
     loaded = _load(source, shape, pairs)
     shape = loaded.input_shape
     if pairs:
         pairs = pairs.shaped(_filled(shape, pairs.inputs))
+    center = _center(request.center, shape, is_complex=is_complex)
+    if center is not None and request.input_shape is None:  # It fixes the axes that a file leaves open.
+        shape = tuple(center.shape)
     evaluation = Evaluation(loaded.model, pairs, request.options) if pairs else None
     prior = source.at(request.prior, loaded) if request.prior else None
     bracket = lipschitz(
         request.mapping.of(loaded.model, request.wrt),
         None if examples else shape,
         request.seconds,
-        center=_center(request.center, shape),
+        center=center,
         radius=request.radius,
         seed=request.seed,
         reproducible=request.reproducible,
@@ -72,7 +76,7 @@ def certified(request: Request) -> Findings:
         wrt=request.wrt,
         box=request.box,
         at_most=request.limit if request.stops_at_limit else None,
-        starts=_starts(request.starts, shape),
+        starts=_starts(request.starts, shape, is_complex=is_complex),
     )
     scope = scope_of(bracket.certificate)
     biases = Biases.of(loaded, said_zero=source.zero_biases, proved_for_any=scope.any_biases)
@@ -152,18 +156,18 @@ def _filled(shape: OpenShape, rows: Tensor) -> tuple[int, ...]:
     )
 
 
-def _center(path: Path | None, shape: OpenShape) -> Tensor | None:
+def _center(path: Path | None, shape: OpenShape, *, is_complex: bool) -> Tensor | None:
     if path is None:
         return None
-    rows = read_npy(path)[None]
+    rows = read_npy(path, is_complex=is_complex)[None]
     return matched(rows, _filled(shape, rows), "--center", "the model takes")[0]
 
 
-def _starts(path: Path | None, shape: OpenShape) -> Tensor | None:
+def _starts(path: Path | None, shape: OpenShape, *, is_complex: bool) -> Tensor | None:
     """One input, or a stack of them. Pictures of one channel may lack that axis."""
     if path is None:
         return None
-    rows = read_npy(path)
+    rows = read_npy(path, is_complex=is_complex)
     if rows.ndim <= sum(length != 1 for length in shape) or rows.shape == _filled(shape, rows[None]):
         rows = rows[None]
     return matched(rows, _filled(shape, rows), "each of --starts", "the model takes")

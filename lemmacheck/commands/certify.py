@@ -124,7 +124,7 @@ def certify(
         if output_range and output_radius:
             raise ValueError("give --output-range or --output-radius, not both")
         shape = _shape(input_shape)
-        box_ends = _ends("--box", box)
+        box_ends = _ends("--box", box, may_be_infinite=True)
         input_ends = _ends("--input-range", input_range)
         output_ends = _ends("--output-range", output_range)
 
@@ -214,13 +214,14 @@ def _shape(text: str | None) -> tuple[int | None, ...] | None:
     return tuple(None if size in ANY_LENGTH else int(size) for size in sizes)
 
 
-def _ends(option: str, text: str | None) -> dict[str, float] | None:
+def _ends(option: str, text: str | None, *, may_be_infinite: bool = False) -> dict[str, float] | None:
     if text is None:
         return None
     try:
         low, high = map(float, text.strip("()[] ").split(","))
     except ValueError:
         low = high = math.nan
-    if not -math.inf < low < high < math.inf:
+    is_finite = math.isfinite(low) and math.isfinite(high)
+    if not (low < high and (is_finite or may_be_infinite)):
         raise ValueError(f"{option} must be LOW,HIGH with LOW < HIGH, such as 0,1, not {text!r}")
     return {"low": low, "high": high}

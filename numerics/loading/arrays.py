@@ -47,9 +47,11 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
         return read_npz(path, MAX_BYTES)
 
 
-def read_npy(path: Path) -> Tensor:
+def read_npy(path: Path, *, is_complex: bool = False) -> Tensor:
     with reading(path, "an .npy array"), path.open("rb") as file:
         array = np.lib.format.read_array(file)
+    if is_complex:
+        return torch.complex(real_tensor(array.real, str(path)), real_tensor(array.imag, str(path)))
     return real_tensor(array, str(path))
 
 

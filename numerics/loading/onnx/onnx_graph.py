@@ -13,7 +13,7 @@ from numerics.loading.arrays import check_size, listed, reading
 from numerics.loading.loaded import Loaded
 from numerics.loading.onnx import onnx_patterns
 from numerics.loading.onnx.onnx_module import OnnxModule, check_entries
-from numerics.loading.onnx.onnx_operators import OPERATORS, REAL, STANDARD
+from numerics.loading.onnx.onnx_operators import OPERATORS, REAL, STANDARD, SWITCHES
 
 # A later opset may give a known operator a new meaning.
 OPSETS = range(7, 30)
@@ -42,9 +42,9 @@ def load(path: Path, input_shape: OpenShape | None, sample: tuple[int, ...] | No
     _check_sizes(file, source, (batch, *shape) if is_batched else shape)
     onnx_patterns.modernise(graph, _opset(file))
     notes += onnx_patterns.fuse(graph)
-    _check_operators(graph, path)
     model = OnnxModule(graph, source.name)
     if batch > 1:
+        _check_no_switches(graph)
         _check_rows(model, batch, shape)
     if not (is_batched and _takes_any_batch(model, shape)):
         model.batch = batch
@@ -93,7 +93,7 @@ def _read(path: Path) -> tuple[onnx.ModelProto, list[Path]]:
     with reading(path, f"ONNX with its weights in {listed(files)}"):
         onnx.load_external_data_for_model(model, str(path.parent))
     # The checker's message for an operator that it does not know would blame the file.
-    _check_operators(model.graph, path, also=onnx_patterns.FUSED)
+    _check_operators(model.graph, path)
     with reading(path, "ONNX"):
         onnx.checker.check_model(model)
     opset = _opset(model)
@@ -106,9 +106,9 @@ def _opset(model: onnx.ModelProto) -> int:
     return max((entry.version for entry in model.opset_import if entry.domain in STANDARD), default=0)
 
 
-def _check_operators(graph: onnx.GraphProto, path: Path, also: tuple[str, ...] = ()) -> None:
+def _check_operators(graph: onnx.GraphProto, path: Path) -> None:
     kinds = {n.op_type if n.domain in STANDARD else f"{n.domain}.{n.op_type}" for n in graph.node}
-    if unknown := sorted(kinds - {*OPERATORS, "Constant", *also}):
+    if unknown := sorted(kinds - {*OPERATORS, "Constant"}):
         hint = ". Export it without its final softmax" if {"Softmax", "LogSoftmax"} & {*unknown} else ""
         raise UnsupportedModel(
             f"{path} uses ONNX operators that are not supported: {listed(unknown, 20)}{hint}"
@@ -151,6 +151,12 @@ def _takes_any_batch(model: OnnxModule, shape: tuple[int, ...]) -> bool:
         return all(y.shape[:1] == x.shape[:1] for x in batches for y in model.run(x))
     except ValueError:
         return False
+
+
+def _check_no_switches(graph: onnx.GraphProto) -> None:
+    """They stop a NaN, so `_check_rows` could miss that one row reads another through them."""
+    if found := sorted({node.op_type for node in graph.node} & SWITCHES.keys()):
+        raise UnsupportedModel(f"a graph with {listed(found)} needs a batch of 1, or a dynamic batch axis")
 
 
 def _check_rows(model: OnnxModule, batch: int, shape: tuple[int, ...]) -> None:

@@ -20,6 +20,7 @@ from numerics.loading.onnx.onnx_resize import resize
 
 STANDARD = ("", "ai.onnx")
 REAL = (onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16, onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
+_NO_END = 2**31 - 1  # From here on, a slice's end stands for that of the axis.
 
 
 def _gemm(
@@ -78,9 +79,11 @@ def _clip(x: Tensor, min: Any = None, max: Any = None) -> Tensor:
 def _cast(x: Tensor, to: int, saturate: int = 1) -> Tensor:
     if to in REAL:
         return x.double()
+    if to == onnx.TensorProto.BOOL and x.dtype is torch.bool:
+        return x
     if x.is_floating_point() or to not in (onnx.TensorProto.INT32, onnx.TensorProto.INT64):
         raise ValueError(f"a cast to {onnx.TensorProto.DataType.Name(to)} is not supported")
-    return x
+    return x.long()
 
 
 def _reduction(reduce: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -110,10 +113,14 @@ def _slice(x: Tensor, starts: Any, ends: Any, axes: Any = (), steps: Any = ()) -
     axes = integers(axes) or range(len(starts))
     steps = integers(steps) or [1] * len(starts)
     for start, end, axis, step in zip(starts, integers(ends), axes, steps, strict=True):
-        if step < 0 and end >= 2**31 - 1:
+        if step < 0 and end >= _NO_END:
             raise ValueError(f"runtimes disagree on the end {end} with a negative step")
-        kept = range(x.shape[axis])[max(start, -x.shape[axis]) : end : step]
-        x = x.index_select(axis, torch.tensor(kept, dtype=torch.long))
+        if step > 0 and type(x.shape[axis]) is not int:  # An open length has no list of indices.
+            limits = slice(start or None, end if end < _NO_END else None, step)
+            x = x[(slice(None),) * range(x.ndim)[axis] + (limits,)]
+        else:
+            kept = range(x.shape[axis])[max(start, -x.shape[axis]) : end : step]
+            x = x.index_select(axis, torch.tensor(kept, dtype=torch.long))
     return x
 
 
@@ -137,7 +144,21 @@ def _constant_of_shape(shape: Tensor, value: Tensor | None = None) -> Tensor:
     return number.expand(integers(shape))
 
 
+# These jump. The certifier accepts them only where they add up to a continuous function, as a soft threshold.
+SWITCHES: dict[str, Callable[..., Tensor]] = {
+    "Sign": lambda x: x.sign(),
+    "Greater": lambda a, b: a > b,
+    "GreaterOrEqual": lambda a, b: a >= b,
+    "Less": lambda a, b: a < b,
+    "LessOrEqual": lambda a, b: a <= b,
+    "Not": lambda x: ~x.bool(),
+    "And": lambda a, b: a.bool() & b.bool(),
+    "Or": lambda a, b: a.bool() | b.bool(),
+    "Where": lambda condition, a, b: torch.where(condition.bool(), a, b),
+}
+
 OPERATORS: dict[str, Callable[..., Any]] = {
+    **SWITCHES,
     "Gemm": _gemm,
     "MatMul": lambda a, b: a @ b,
     "Add": lambda a, b: a + b,

@@ -5,8 +5,6 @@ import onnx
 from numerics.lipschitz_bounds.graph.activations import SOFTPLUS_THRESHOLD
 from numerics.loading.onnx.onnx_operators import REAL, STANDARD
 
-FUSED = ("Greater", "Where")
-"""Operators that are supported only as a part of a pattern."""
 # From the threshold on, beta times the jump of PyTorch's Softplus is at most this.
 _SOFTPLUS_JUMP = 2.1e-9
 
@@ -15,6 +13,7 @@ def fuse(graph: onnx.GraphProto) -> list[str]:
     """Rewrite `graph` in place. Returns notes for the report."""
     jump = _softplus(graph)
     _gated(graph)
+    _single_lengths(graph)
     return (
         [f"Softplus is read as the smooth function, without its jump of at most {jump:.2g}."] if jump else []
     )
@@ -48,6 +47,11 @@ class _Makers:
             name: float(onnx.numpy_helper.to_array(tensor))
             for name, tensor in tensors.items()
             if not tensor.dims and tensor.data_type in REAL
+        }
+        self.indices = {
+            name: onnx.numpy_helper.to_array(tensor)
+            for name, tensor in tensors.items()
+            if list(tensor.dims) == [1] and tensor.data_type == onnx.TensorProto.INT64
         }
 
     def inputs(self, value: str, kind: str) -> list[str]:
@@ -95,10 +99,32 @@ def _softplus(graph: onnx.GraphProto) -> float:
             _replace(node, "Identity", otherwise)
             replaced.add(condition)
             jump = max(jump, _SOFTPLUS_JUMP / abs(beta))
-    used = {name for node in graph.node for name in node.input} | {output.name for output in graph.output}
-    for node in [node for node in graph.node if node.output[0] in replaced - used]:
-        graph.node.remove(node)
+    _remove_unused(graph, replaced)
     return jump
+
+
+def _single_lengths(graph: onnx.GraphProto) -> None:
+    """Gather(Shape(x), [k]), as for `chunk`, reads the length k alone. The others may then be open."""
+    makers = _Makers(graph)
+    whole = {
+        node.output[0]: node.input[0] for node in graph.node if _is(node, "Shape") and not node.attribute
+    }
+    for node in [node for node in graph.node if _is(node, "Gather")]:
+        shape, index = node.input
+        if shape in whole and index in makers.indices:
+            (axis,) = makers.indices[index].tolist()
+            _replace(node, "Shape", whole[shape])
+            del node.attribute[:]
+            node.attribute.append(onnx.helper.make_attribute("start", axis))
+            if axis != -1:
+                node.attribute.append(onnx.helper.make_attribute("end", axis + 1))
+    _remove_unused(graph, set(whole))
+
+
+def _remove_unused(graph: onnx.GraphProto, values: set[str]) -> None:
+    used = {name for node in graph.node for name in node.input} | {output.name for output in graph.output}
+    for node in [node for node in graph.node if node.output[0] in values - used]:
+        graph.node.remove(node)
 
 
 def _replace(node: onnx.NodeProto, kind: str, source: str) -> None:

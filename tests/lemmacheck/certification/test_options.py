@@ -19,6 +19,7 @@ class Step(torch.nn.Module):
         return 3 * y + mask * x
 
 square = type("Square", (torch.nn.Module,), {"forward": lambda self, x: x * x})
+exponential = type("Exponential", (torch.nn.Module,), {"forward": lambda self, x: x.exp()})
 ornn = lambda: torch.nn.Sequential(nets.ORNN(2, 1), torch.nn.Linear(2, 1))
 declared = lambda: DeclaredOperator(lambda x: x.diff(), norm=2)
 """
@@ -64,6 +65,22 @@ def test_several_inputs(run, files, wrt, constant):
     run(f"certify models.py:Step --example-inputs inputs.npz --wrt {wrt} {QUICK}")
     assert bracket() == pytest.approx((constant, constant), rel=1e-3)
     assert f"as argument {wrt}" in run("recheck certificate models.py:Step")
+
+
+def test_a_complex_input_takes_a_complex_centre_and_starts(run, files):
+    x = np.full((1, 2), 1 + 2j)
+    np.savez("inputs.npz", x=x, y=x, mask=np.array([[True, False]]))
+    np.save("x.npy", x)
+    run(
+        f"certify models.py:Step --example-inputs inputs.npz --center x.npy --radius 1 --starts x.npy {QUICK}"
+    )
+    assert abs(np.load("certificate/certificate.npz")["witness"] - [1, 2]).max() <= 1
+
+
+def test_a_box_may_be_open_at_one_end(run, files):
+    run(f"certify models.py:exponential --input-shape 2 --box -inf,0 {QUICK}")
+    assert bracket() == pytest.approx((1, 1), rel=1e-2)
+    assert "[-inf, 0]" in run("recheck certificate models.py:exponential")
 
 
 def test_data_outside_the_ball_get_a_warning(run, files):

@@ -167,7 +167,7 @@ def test_a_known_constant_with_external_data(run, kind, shape, options):
 @pytest.mark.parametrize(
     ("kind", "constants", "attributes", "error", "cause"),
     [
-        ("Sign", [], {}, UnsupportedModel, "Sign"),
+        ("Floor", [], {}, UnsupportedModel, "Floor"),
         ("Relu", [], {"domain": "custom"}, UnsupportedModel, "custom.Relu"),
         ("ConvTranspose", [normal(1, 1, 2)], {"output_shape": [6]}, ValueError, "a stride or more"),
         (
@@ -269,7 +269,7 @@ def test_softplus_as_the_dynamo_exporter_spells_it(run):
     write(f"(float[n, 2] x) => (float[n, 2] y) <float level = {{20}}> {body}")
     assert "smooth function" in run("certify net.onnx --seconds 0 --max-lipschitz 1.001")
     write(f"(float[n, 2] x) => (float[n, 2] y) <float level = {{1}}> {body}")
-    assert "Greater, Where" in run("certify net.onnx", 2)
+    assert "cannot bound" in run("certify net.onnx", 2)
 
 
 def test_the_factors_of_a_resize_are_not_randomised():
@@ -306,7 +306,58 @@ def test_softplus_with_a_beta(run, divisor, compared, status):
     body += f"  g = Greater({compared}, level)  y = Where(g, x, d)"
     write(f"(float[n, 2] x) => (float[n, 2] y) {constants} {{ {body} }}")
     printed = run("certify net.onnx --seconds 0 --max-lipschitz 1.001", status)
-    assert ("Greater, Where" if status else "at most 4.2e-10") in printed
+    assert ("cannot bound" if status else "at most 4.2e-10") in printed
+
+
+class Applied(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return 2 * self.function(x)
+
+
+def max_min(x):
+    first, second = x.chunk(2, 1)
+    return torch.cat([torch.maximum(first, second), torch.minimum(first, second)], 1)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        nn.Softshrink(0.25),
+        lambda x: x.sign() * (x.abs() - 0.25).relu(),
+        lambda x: (x >= 0.25).float() * (x - 0.25) + (x <= -0.25).float() * (x + 0.25),
+        lambda x: torch.where((x < 0.25) & ~(x < -0.25), 0.0, x - 0.25 * x.sign()),
+        lambda x: x[:, :, 1:-1, 2:],
+        max_min,
+    ],
+)
+def test_spelt_out_operations_at_every_size(run, function):
+    model = Applied(function)
+    x = torch.randn(3, 2, 5, 6, generator=torch.Generator().manual_seed(0))
+    axes = {"x": {0: "batch", 2: "height", 3: "width"}}
+    torch.onnx.export(model, (x[:1],), "net.onnx", input_names=["x"], dynamic_axes=axes, dynamo=False)
+    torch.testing.assert_close(ModelSource("net.onnx").load(None).model(x.double()).float(), model(x))
+    assert "shape 2,?,?" in run("certify net.onnx --seconds 0 --max-lipschitz 2.01")
+    run("recheck certificate net.onnx --max-lipschitz 1.99", 1)
+
+
+def test_a_switch_must_not_jump_or_hide_another_row(run):
+    write("(float[n, 2] x) => (float[n, 2] y) { y = Sign(x) }")
+    assert "cannot bound sign" in run("certify net.onnx --seconds 0", 2)
+    constants = "<int64[1] axis = {0}, float far = {1e6}>"
+    body = "s = ReduceSum(x, axis)  g = Greater(s, far)  y = Where(g, s, x)"
+    write(f"(float[5, 2] x) => (float[5, 2] y) {constants} {{ {body} }}")
+    assert "needs a batch of 1" in run("certify net.onnx --seconds 0", 2)
+
+
+def test_a_centre_fixes_the_dynamic_axes(run):
+    write("(float[n, 1, length] x) => (float[n, 1, length] y) { y = Tanh(x) }")
+    np.save("centre.npy", np.ones(7))
+    assert "shape 1,7 within" in run("certify net.onnx --center centre.npy --radius 0.1 --seconds 0")
+    run("recheck certificate net.onnx")
 
 
 def test_linked_external_data_names_the_link(run):
