@@ -187,7 +187,7 @@ class Ascent:
     def _offer_given(self, point: Tensor) -> Steps:
         direction = self._normal(1)[0]
         yield from self.witness.offer(point, direction, GIVEN_POLISH)
-        signs = yield from way_off(self.witness, point, direction)
+        signs = yield from way_off(self.witness, point, direction, GIVEN_POLISH)
         if signs is not None:
             nudge = NUDGE * (float(point.abs().max()) or 1.0)
             if self.witness.ball:

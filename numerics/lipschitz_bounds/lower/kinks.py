@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from numerics.lipschitz_bounds.graph.nodes import Gate
-from numerics.lipschitz_bounds.lower.witness import ROUNDS, Witness, lengths, tangent
+from numerics.lipschitz_bounds.lower.witness import Witness, lengths, tangent
 
 # A gate is on a kink if its slope jumps by this much within this share of its inputs' mean size.
 LEAST_JUMP = 1e-6
@@ -19,12 +19,15 @@ FINDING_PASSES = 2
 LEAVING_PASSES = 4
 
 
-def way_off(witness: Witness, x: Tensor, start: Tensor) -> Generator[float, None, Tensor | None]:
-    """The signs of a move that takes x to the steep side of its kinks; None if it lies on none."""
+def way_off(witness: Witness, x: Tensor, start: Tensor, rounds: int) -> Generator[float, None, Tensor | None]:
+    """The signs of a move that takes x to the steep side of its kinks; None if it lies on none.
+
+    The steepest direction, which decides those sides, takes `rounds` Golub-Kahan steps from `start`.
+    """
     yield FINDING_PASSES * (witness.flops + witness.overhead)
     if not _is_on_kinks(witness, x, start):
         return None
-    _, direction = yield from witness.steepest(x, start, ROUNDS, _halfway)
+    _, direction = yield from witness.steepest(x, start, rounds, _halfway)
     yield LEAVING_PASSES * (witness.flops + witness.overhead)
     with torch.enable_grad():
         point = x[None].clone().requires_grad_()
