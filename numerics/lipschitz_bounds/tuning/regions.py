@@ -1,6 +1,6 @@
 """Which parts of a graph are worth a bound of their own."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
 from numerics.lipschitz_bounds.graph.nodes import Graph
@@ -32,14 +32,18 @@ class Regions:
                 self.readers[source].add(index)
                 self.moves.add(index)
 
-    def largest(self, fits: Callable[[int], bool]) -> Iterator[Region]:
-        """Those that grow from a node while nodes fit, and end where one that does not reads them."""
+    def largest(self, fits: Callable[[int], bool], last: Container[int] = ()) -> Iterator[Region]:
+        """Those that grow from a node while nodes fit, and end where one that does not reads them.
+
+        They also end at the nodes `last`, and others begin there.
+        """
         roots = {0: 0}
         ends = self.moves & {len(self.graph) - 1}
         for index in sorted(self.moves - {0}):
-            found = {roots[source] for source in self.sources[index]}
+            found = {source if source in last else roots[source] for source in self.sources[index]}
             if len(found) == 1 and fits(index):
                 roots[index] = found.pop()
+                ends |= {index} if index in last else set()
             else:
                 roots[index] = index
                 ends |= self.sources[index]

@@ -133,7 +133,7 @@ class Laurent:
 
 
 def overlaps(length: int, degree: int) -> Tensor:
-    """k_0, ..., k_degree for a sine window of `length` entries. Each is off by at most slop(2 length)."""
+    """k_0, ..., k_degree for a sine window of `length` entries. Their relative error is slop(2 length)."""
     if length <= degree:
         raise ValueError(f"a window of {length} entries is too short for taps {degree} apart")
     window = torch.sin(torch.arange(1, length + 1, dtype=torch.float64) * (math.pi / (length + 1)))

@@ -1,10 +1,13 @@
 """Filters that keep the size, with activations and skips between them, as a row of layers.
 
 For two inputs, an activation multiplies each difference by a slope. Every range of slopes lies within
-gain * [-dip, 1] for a dip between 0 and 1, and so does a product of several, with the product of the gains
-and the largest dip. A *signal* is a sum of filters of earlier signals, times such slopes. Its level is one
-above the highest that it reads. A signal that is read beyond the next level is carried there, by identities
-with the slope 1. Then the signals of one level, side by side, are all that the next reads.
+gain * [-dip, 1], for a gain of either sign and a dip between 0 and 1. So does a product of several, with the
+product of the gains and the largest dip. A *signal* is a sum of filters of earlier signals, times such
+slopes. Its level is one above the highest that it reads. A signal that is read beyond the next level is
+carried there, by identities with the slope 1. Then the signals of one level, side by side, are all that the
+next reads.
+
+The last step alone may shrink the image. Its rows are then among those of a filter that keeps the size.
 """
 
 from collections import Counter
@@ -24,13 +27,18 @@ MAX_ENTRIES = 1 << 25
 
 
 class Read(NamedTuple):
-    """How far from its own position a tap reads along one axis, and what it finds beyond the ends."""
+    """How far from its own position a tap reads along one axis, and what it finds beyond the ends.
+
+    Only the positions that `stride` divides read at all.
+    """
 
     offset: int
     border: Border
+    stride: int = 1
 
 
 Tap = tuple[Read, ...]
+IN_PLACE = Read(0, Border.ZEROS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +69,7 @@ class _Filter(NamedTuple):
     @property
     def factors(self) -> Tensor | None:
         """Those of the channels, if it only scales each."""
-        is_in_place = not any(read.offset for tap in self.taps for read in tap)
+        is_in_place = all(read == IN_PLACE for tap in self.taps for read in tap)
         return self.kernel[..., 0].diagonal() if is_in_place and _is_diagonal(self.kernel) else None
 
 
@@ -88,7 +96,8 @@ def layers_of(steps: list[Step]) -> tuple[list[Layer], Tensor]:
         room -= layers[-1].kernel.numel()
     if not layers:
         raise ValueError("it has no filter")
-    (last,) = levels[-1]
+    # Two signals that both stood for the input would count as independent.
+    (_,), *_, (last,) = levels
     return layers, _sector(signals.signals[last])[0]
 
 
@@ -98,7 +107,7 @@ class _Signals:
     def __init__(self, steps: list[Step]) -> None:
         self.signals: list[_Signal] = []
         self.levels: list[int] = []
-        self._in_place = (tuple(Read(0, Border.ZEROS) for _ in steps[0].window),)
+        self._in_place = ((IN_PLACE,) * len(steps[0].window),)
         self._places: dict[int, int] = {}  # of the steps that have become signals
         self._carries: dict[int, int] = {}  # of each signal, one level on
         self._values = {0: _Signal(steps[0].channels, ())}  # what each step would be as a signal
@@ -165,33 +174,39 @@ class _Signals:
 
 
 def _filters(steps: list[Step]) -> dict[int, list[_Filter]]:
-    """The terms of each sum. A step of another size must be a padding, which its readers take over."""
+    """The terms of each sum. Before the last, one of another size is a padding that its readers take."""
     paddings: dict[int, Step] = {}
     filters: dict[int, list[_Filter]] = {}
     for index, step in enumerate(steps[1:], start=1):
-        if step.window != steps[0].window:
-            if len(step.stencils) != 1 or step.sources[0] in paddings or index == len(steps) - 1:
+        is_last = index == len(steps) - 1
+        if step.window != steps[0].window and not (is_last and step.stencils):
+            if len(step.stencils) != 1 or step.sources[0] in paddings:
                 raise ValueError("it changes the size by more than a padding before a filter")
             paddings[index] = step
         elif step.stencils:
             terms = zip(step.stencils, step.sources, strict=True)
-            filters[index] = [_filter(stencil, source, paddings.get(source)) for stencil, source in terms]
+            filters[index] = [_filter(own, source, paddings.get(source), is_last) for own, source in terms]
+            if len({tuple(axis.stride for axis in own.axes) for own in step.stencils}) > 1:
+                raise ValueError("it adds filters of different strides")
     return filters
 
 
-def _filter(stencil: Stencil, source: int, padding: Step | None) -> _Filter:
-    axes = bordered(stencil, padding.stencils[0] if padding else None)
+def _filter(stencil: Stencil, source: int, padding: Step | None, may_shrink: bool) -> _Filter:
+    axes = bordered(stencil, padding.stencils[0] if padding else None, may_shrink=may_shrink)
     taps = tuple(product(*map(_reads, axes)))
     return _Filter(padding.sources[0] if padding else source, stencil.ungrouped().flatten(2), taps)
 
 
 def _reads(axis: Axis) -> list[Read]:
     offsets = range(axis.start, axis.end + 1, axis.dilation)
-    return [Read(offset, axis.border if offset else Border.ZEROS) for offset in offsets]
+    return [Read(offset, axis.border if offset else Border.ZEROS, axis.stride) for offset in offsets]
 
 
-def bordered(stencil: Stencil, padding: Stencil | None) -> tuple[Axis, ...]:
-    """The axes of a filter that reads through `padding`. Raises ValueError unless the two keep the size."""
+def bordered(stencil: Stencil, padding: Stencil | None, *, may_shrink: bool = False) -> tuple[Axis, ...]:
+    """The axes of a filter that reads through `padding`. Raises ValueError unless the two keep the size.
+
+    If they `may_shrink` it, each position of the target, times the stride, must be one of the source.
+    """
     axes = stencil.axes
     if padding:
         kernel = padding.ungrouped().flatten(2)
@@ -199,7 +214,9 @@ def bordered(stencil: Stencil, padding: Stencil | None) -> tuple[Axis, ...]:
             raise ValueError("a filter changes the size")
         axes = tuple(map(_through, axes, padding.axes))
     for axis in axes:
-        if axis.source != axis.target or not axis.stride == axis.spacing == 1:
+        keeps = axis.source == axis.target and axis.stride == 1
+        shrinks = may_shrink and ((axis.target - 1) * axis.stride).at_most(axis.source - 1)
+        if axis.spacing != 1 or not (keeps or shrinks):
             raise ValueError("a filter changes the size")
         if axis.border is Border.CIRCULAR and (axis.start or axis.end):
             raise ValueError("a border wraps around")

@@ -1,15 +1,15 @@
 """Consecutive layers of a stack, bounded together by the norm of one banded matrix.
 
-Write a layer as Z = W K G / W', with its kernel K and gains G, and with positive diagonal weights W after it
-and W' before it. Weights commute with slopes. So the weighted differences u_0, ..., u_m at the levels of a
+Write a layer as Z = W K G / W', with its kernel K and gains G, and with invertible diagonal weights W after
+it and W' before it. Weights commute with slopes. So the weighted differences u_0, ..., u_m at the levels of a
 piece have u_m = z_m and, before that, u_k = s z_k, where z_k = Z_k u_(k-1) and each s lies in [-q, 1] for its
 dip q. Entry by entry, then,
 
     u_k^2 - (1 - q) u_k z_k - q z_k^2 <= 0.
 
-Let A be the symmetric matrix that joins each level to the one before: by Z_m for the last, and by
-(1 - q) Z_k / 2 for the others. Where q > 0, a spare entry t_k is joined by sqrt(q) Z_k. If |A| <= r, then
-r |v|^2 >= v' A v. For v made of u_k / r^k and t_k = sqrt(q) z_k / r^k, this says
+Let A be the symmetric matrix that joins each u_k to u_(k-1): by Z_m for the last, and by (1 - q) Z_k / 2 for
+the others. Where q > 0, level k also has a spare entry t_k, joined to u_(k-1) alone, by sqrt(q) Z_k. If
+|A| <= r, then r |v|^2 >= v' A v. For v made of u_k / r^k and t_k = sqrt(q) z_k / r^k, this says
 
     |u_0|^2 + sum_(0<k<m) (u_k^2 - (1 - q) u_k z_k - q z_k^2) / r^(2k) >= |u_m|^2 / r^(2m).
 
@@ -20,6 +20,7 @@ levels to odd ones, so |A| is the norm of that one block, which `miniatures` bou
 import itertools
 import math
 from collections.abc import Generator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -29,14 +30,16 @@ from numerics.lipschitz_bounds.core.blocks import MAX_BAND, Blocks
 from numerics.lipschitz_bounds.core.outward import slop, times
 from numerics.lipschitz_bounds.core.work import OVERHEAD
 from numerics.lipschitz_bounds.upper.layers import Layer, Tap
-from numerics.lipschitz_bounds.upper.miniatures import Ruler, Side, sites
+from numerics.lipschitz_bounds.upper.miniatures import Ruler, Sheet, lengths_of, sheets, sites
 
-# A dip up to this, as rounding leaves of a slope of 0, gets no spare entry. One would add at most
-# 2 sqrt(q) / (1 - q) times |A|, since that is its ratio to the entry beside it.
+# A dip up to this, as rounding leaves of a slope of 0, gets no spare entry. Those of one level are a part of
+# A times at most 2 sqrt(q) / (1 - q). No two levels share a row or a column, so only the largest adds to |A|.
 SLIGHT_DIP = 1e-10
 # Limits on time and memory: the span, and the small images of one piece.
 MAX_SPAN = 1024
 MAX_MINIATURES = 4096
+# Small images are factorised together until their levels' pairs of entries number about so many.
+SHEET_ENTRIES = 1 << 18
 # The model of costs: an entry of a band or a block, a pair of blocks, and the small operations of a
 # factorisation and of each layer in it.
 ENTRY_FLOPS = 100
@@ -77,24 +80,31 @@ class Piece:
         dips = [layer.dips for layer in layers[1:]]
         self.joints = list(itertools.starmap(_joint, itertools.zip_longest(layers, dips)))
         self.widths = [len(layers[0].gains), *(len(joint.kernel) for joint in self.joints)]
+        self._totals = [sum(self.widths[parity::2]) for parity in (0, 1)]
         self.reaches = [max(own) for own in zip(*(layer.reaches for layer in layers), strict=True)]
         self._slight_dip = max((float((own * (own <= SLIGHT_DIP)).max()) for own in dips), default=0.0)
 
     @property
-    def sides(self) -> list[list[Side]]:
-        """Along each axis. Their products are the small images."""
-        return [ruler.sides(self.span, reach) for ruler, reach in zip(self.rulers, self.reaches, strict=True)]
+    def sides(self) -> Sheet:
+        """All of its small images."""
+        strides = [read.stride for read in self.joints[-1].taps[0]]
+        axes = zip(self.rulers, self.reaches, strides, strict=True)
+        return [ruler.sides(self.span, reach, stride) for ruler, reach, stride in axes]
+
+    @cached_property
+    def _sheets(self) -> list[Sheet]:
+        return sheets(self.sides, SHEET_ENTRIES // math.prod(self._totals))
 
     def flops(self) -> float:
         """What its proof takes, roughly; infinity if it is too large."""
         if not max(self.reaches) < self.span <= MAX_SPAN or math.prod(map(len, self.sides)) > MAX_MINIATURES:
             return math.inf
-        return sum(map(self._flops_on, itertools.product(*self.sides)))
+        return sum(map(self._flops_on, self._sheets))
 
-    def _flops_on(self, sides: Sequence[Side]) -> float:
-        width, height = sorted(sum(self.widths[parity::2]) for parity in (0, 1))
-        positions = math.prod(side.length for side in sides)
-        lengths = sorted(side.length for side in sides)
+    def _flops_on(self, sheet: Sheet) -> float:
+        width, height = sorted(self._totals)
+        lengths = sorted(lengths_of(sheet))
+        positions = math.prod(lengths)
         apart = sum(2 * max(self.reaches) * math.prod(lengths[:place]) for place in range(len(lengths)))
         band = width * min(positions, apart + 1)
         taps = sum(len(joint.taps) for joint in self.joints)
@@ -112,9 +122,9 @@ class Piece:
         if math.isinf(self.flops()):
             raise ValueError(f"these layers cannot be bounded with the span {self.span}")
         largest = 0.0
-        for sides in itertools.product(*self.sides):
-            yield self._flops_on(sides)
-            largest = max(largest, self._matrix(scales, sides).norm_at(level))
+        for sheet in self._sheets:
+            yield self._flops_on(sheet)
+            largest = max(largest, self._matrix(scales, sheet).norm_at(level))
             if math.isinf(largest):
                 break
         largest = times(largest, 1 + 3 * math.sqrt(self._slight_dip))
@@ -123,20 +133,20 @@ class Piece:
             total = times(total, largest)
         return total
 
-    def _matrix(self, scales: Sequence[Scales], sides: Sequence[Side]) -> Blocks:
+    def _matrix(self, scales: Sequence[Scales], sheet: Sheet) -> Blocks:
         """The block of A whose columns are the levels of the parity with fewer entries."""
-        totals = [sum(self.widths[parity::2]) for parity in (0, 1)]
-        narrow = totals.index(min(totals))
+        narrow = self._totals.index(min(self._totals))
         starts = [sum(self.widths[level % 2 : level : 2]) for level in range(len(self.widths))]
-        by_taps = {taps: sites(self.rulers, sides, taps) for taps in {joint.taps for joint in self.joints}}
+        by_taps = {taps: sites(self.rulers, sheet, taps) for taps in {joint.taps for joint in self.joints}}
         laid_out = [by_taps[joint.taps] for joint in self.joints]
         places = []
         for level, (_, reads, _) in enumerate(laid_out):
             ends = torch.arange(len(reads)).repeat_interleave(reads.shape[1]), reads.flatten()
             places.append(ends if level % 2 == narrow else ends[::-1])
         rows, columns = map(torch.cat, zip(*places, strict=True))
-        error = self.error + (len(sides) + 2) * slop(2 * self.span)
-        matrix = Blocks(rows, columns, (max(totals), min(totals)), error)
+        # Each axis rounds an overlap. Two more such allowances cover the products, and the shares.
+        error = self.error + (len(sheet) + 2) * slop(2 * self.span)
+        matrix = Blocks(rows, columns, (max(self._totals), min(self._totals)), error)
         for level, (joint, (before, after)) in enumerate(zip(self.joints, scales, strict=True)):
             kinds, reads, boosts = laid_out[level]
             outputs = (after[:, joint.channels] * joint.shares)[kinds]

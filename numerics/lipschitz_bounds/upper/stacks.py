@@ -20,10 +20,11 @@ from numerics.lipschitz_bounds.upper.miniatures import Ruler
 from numerics.lipschitz_bounds.upper.pieces import Piece, Scales
 
 STACK = "stack"
-# Weights lie within this factor of 1, so that a product of two and of two gains cannot underflow.
+# Weights lie within this factor of 1. Gains are at least `FLOOR` in size, so two of each cannot underflow.
 MAX_WEIGHT = 1e30
-# A limit on time and memory.
+# Limits on time and memory: the depth, and the weights of all levels.
 MAX_DEPTH = 16
+MAX_WEIGHTS = 1 << 24
 # The span of a layer that belongs to the piece of the one before.
 JOINED = 0
 
@@ -47,6 +48,8 @@ class Stack:
         pairs = zip(window, sizes or [0 if length.is_fixed else None for length in window], strict=True)
         self.rulers = [Ruler(None if size is None else length(size), depth) for length, size in pairs]
         self.kinds = math.prod(ruler.kinds for ruler in self.rulers)
+        if self.kinds * (len(self.gains) + sum(len(layer.gains) for layer in self.layers)) > MAX_WEIGHTS:
+            raise ValueError(f"a stack has over {MAX_WEIGHTS:,} weights")
         self.shapes = [(self.kinds, len(layer.gains)) for layer in self.layers[1:]]
 
     def piece(self, numbers: slice, span: int) -> Piece:

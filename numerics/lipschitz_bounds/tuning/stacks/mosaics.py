@@ -1,6 +1,5 @@
 """A filter on several of a stack's small images at once, for the searches."""
 
-import itertools
 import math
 from collections.abc import Sequence
 
@@ -11,7 +10,7 @@ from torch import Tensor
 
 from numerics.lipschitz_bounds.core.work import OVERHEAD
 from numerics.lipschitz_bounds.upper.layers import Tap
-from numerics.lipschitz_bounds.upper.miniatures import Ruler, Side, sites
+from numerics.lipschitz_bounds.upper.miniatures import Ruler, Sheet, lengths_of, sites
 from numerics.lipschitz_bounds.upper.pieces import Piece
 
 # A limit on memory: the entries that a search keeps for all layers, with those that one gathers.
@@ -21,16 +20,17 @@ GATHER_FLOPS = 25
 PASS_CALLS = 10
 
 
-def sample(piece: Piece, count: int) -> list[tuple[Side, ...]]:
-    """Small images. Of the lengths that share their weights, they have the `count` least and the greatest."""
+def sample(piece: Piece, count: int) -> Sheet:
+    """Small images. Of the short lengths that share their weights, they have the `count` least."""
     chosen = []
-    for ruler, (*shorter, last) in zip(piece.rulers, piece.sides, strict=True):
-        chosen.append([*shorter[: 2 * ruler.depth + count], last])
-    return list(itertools.product(*chosen))
+    for ruler, sides in zip(piece.rulers, piece.sides, strict=True):
+        longest = 2 * ruler.depth + count if ruler.length is None else math.inf
+        chosen.append([side for side in sides if side.span or side.length <= longest])
+    return chosen
 
 
 class Layout:
-    """Where the `taps` read in the `images`, whose positions are laid end to end.
+    """Where the `taps` read in a `sheet`.
 
     Attributes:
         kinds: of the positions.
@@ -38,14 +38,10 @@ class Layout:
         writing: (positions, taps * positions) adds each tap's result to the position that reads it.
     """
 
-    def __init__(
-        self, rulers: Sequence[Ruler], images: Sequence[Sequence[Side]], taps: Sequence[Tap]
-    ) -> None:
-        parts = [sites(rulers, sides, taps) for sides in images]
-        starts = itertools.accumulate((len(part.kinds) for part in parts), initial=0)
-        self.kinds = torch.cat([part.kinds for part in parts])
-        reads = torch.cat([part.reads + start for part, start in zip(parts, starts, strict=False)]).numpy()
-        boosts = torch.cat([part.boosts for part in parts]).flatten().float().numpy()
+    def __init__(self, rulers: Sequence[Ruler], sheet: Sheet, taps: Sequence[Tap]) -> None:
+        self.kinds, places, factors = sites(rulers, sheet, taps)
+        reads = places.numpy()
+        boosts = factors.flatten().float().numpy()
         count = len(reads)
         own = np.arange(count).repeat(len(taps))
         offsets = np.tile(count * np.arange(len(taps)), count)
@@ -93,10 +89,10 @@ def _gathered_first(x: Tensor, kernel: Tensor, moves: scipy.sparse.sparray) -> T
 
 def mosaics(piece: Piece, kernels: Sequence[Tensor], lengths: int, batch: int) -> list[Mosaic]:
     """The piece's layers with these `kernels`, on its `sample`. Raises ValueError if `batch` is too large."""
-    images = sample(piece, lengths)
-    positions = sum(math.prod(side.length for side in sides) for sides in images)
+    sheet = sample(piece, lengths)
+    positions = math.prod(lengths_of(sheet))
     gathered = max(kernel.shape[2] * min(kernel.shape[:2]) for kernel in kernels)
     if positions * batch * (gathered + 2 * sum(piece.widths)) > MAX_ENTRIES:
         raise ValueError(f"its small images have over {MAX_ENTRIES:,} entries")
-    layouts = {taps: Layout(piece.rulers, images, taps) for taps in {joint.taps for joint in piece.joints}}
+    layouts = {taps: Layout(piece.rulers, sheet, taps) for taps in {joint.taps for joint in piece.joints}}
     return [Mosaic(layouts[joint.taps], kernel) for joint, kernel in zip(piece.joints, kernels, strict=True)]

@@ -16,21 +16,20 @@ def stacks(proof: GraphProof, *, with_skips: bool) -> list[Subgraph]:
         return []
     regions = Regions(proof.graph)
 
+    def is_padding(index: int) -> bool:
+        readers = regions.readers[index]
+        return bool(readers) and all(_is_layer(images, own, index, _copies(images, index)) for own in readers)
+
+    paddings = {index for index in images.terms if not _is_layer(images, index, None) and is_padding(index)}
+    padded = {reader: index for index in paddings for reader in regions.readers[index]}
+    shrinking = {reader for reader, index in padded.items() if not _is_layer(images, reader, index)}
+
     def fits(index: int) -> bool:
         if index not in images.terms or (len(proof.graph[index].sources) > 1 and not with_skips):
             return False
-        readers = regions.readers[index]
-        if (
-            _stencil(images, index)
-            and readers
-            and all(_is_layer(images, reader, index) for reader in readers)
-        ):
-            return True
-        (source, *_) = proof.graph[index].sources
-        is_padded = all(_is_layer(images, reader, source) for reader in regions.readers[source])
-        return _is_layer(images, index, None) or is_padded
+        return index in paddings or index in padded or _is_layer(images, index, None)
 
-    found = [Subgraph(STACK, min(region.roots), region.target) for region in regions.largest(fits)]
+    found = [Subgraph(STACK, min(own.roots), own.target) for own in regions.largest(fits, shrinking)]
     return [stack for stack in found if any(_copies(images, index) for index in moved(proof.graph, stack))]
 
 
@@ -52,15 +51,15 @@ def _copies(images: Images, index: int) -> bool:
     return any(axis.border in (Border.REFLECT, Border.REPLICATE) and not axis.stays_inside for axis in axes)
 
 
-def _is_layer(images: Images, index: int, padding: int | None) -> bool:
-    """Whether the node keeps the size: alone, or as a filter with the node `padding` before it."""
+def _is_layer(images: Images, index: int, padding: int | None, may_shrink: bool = False) -> bool:
+    """Whether a stack can hold the node: alone, or as a filter with the node `padding` before it."""
     before = None if padding is None else _stencil(images, padding)
     if padding is not None and not (before and _stencil(images, index)):
         return False
     try:
         for term in images.terms[index]:
             if isinstance(term, Stencil):
-                bordered(term, before)
+                bordered(term, before, may_shrink=may_shrink)
     except ValueError:
         return False
     return True

@@ -15,7 +15,7 @@ from numerics.lipschitz_bounds.graph.stencils import Axis, Border, Stencil
 from numerics.lipschitz_bounds.upper import layers, pieces
 from numerics.lipschitz_bounds.upper.images import Step
 from numerics.lipschitz_bounds.upper.layers import bordered, layers_of
-from numerics.lipschitz_bounds.upper.miniatures import Ruler, Side, sites
+from numerics.lipschitz_bounds.upper.miniatures import Ruler, Side, sheets, sites
 from numerics.lipschitz_bounds.upper.stacks import Stack
 
 N = Length.of_input()
@@ -59,6 +59,7 @@ def proves(stack, numbers, weights, span, norm):
 SAME = filtering([1])
 SHIFT = filtering([1, 0, 0], start=-1, border=Border.REPLICATE)
 PAD = filtering([1], target=N + 2, start=-1, border=Border.REFLECT)
+HALVING = filtering([1], target=N // 2, stride=2)
 INNER = filtering([1, 0, 1], source=N + 2)
 
 
@@ -68,7 +69,18 @@ INNER = filtering([1, 0, 1], source=N + 2)
         (row(PAD, gate(0, 1, N + 2), INNER), "more than a padding"),
         (row(PAD, filtering([1], source=N + 2, target=N + 2), INNER), "more than a padding"),
         ([*row(SHIFT), replace(adding((PAD, 0), (PAD, 1)), window=(N + 2,)), reading(INNER, 2)], "more than"),
-        (row(SHIFT, PAD), "more than a padding"),
+        (row(SHIFT, PAD), "size"),
+        (row(filtering([1, 1], target=N // 2, stride=2), gate(0, 1, N // 2)), "more than a padding"),
+        (row(filtering([1, 1], target=N // 2 + 1, stride=2)), "size"),
+        (row(filtering([1, 1], target=N - 1, spacing=2)), "size"),
+        (row(filtering([1, 1], stride=2), SHIFT), "size"),
+        (
+            [
+                *row(),
+                replace(adding((HALVING, 0), (filtering([1], target=N // 3, stride=3), 0)), window=(N // 2,)),
+            ],
+            "strides",
+        ),
         ([*row(filtering([1e-200, 1], start=-1)), adding((filtering([1e-200]), 1), (SAME, 0))], "underflows"),
         (row(gate(0, 1)), "no filter"),
         (row(SHIFT, gate(0, math.inf)), "unbounded"),
@@ -157,7 +169,7 @@ def test_the_layers_compute_what_the_steps_do(name):
     found, gains = layers_of(steps)
     x = values[0]
     for layer in found:
-        _, reads, boosts = sites([Ruler(5, 1)], [Side(5)], layer.taps)
+        _, reads, boosts = sites([Ruler(5, 1)], [[Side(5)]], layer.taps)
         x = torch.einsum("oit,i,bipt,pt->bop", layer.kernel, layer.gains, x[:, :, reads], boosts)
     assert torch.allclose(gains * x, values[-1])
     assert [len(layer.gains) for layer in found] == [1, *widths]
@@ -275,11 +287,11 @@ def test_a_slight_dip_is_paid_for_without_a_spare_entry():
 
 
 def test_the_small_images_and_their_kinds():
-    assert Ruler(None, 1).sides(2, 1) == [Side(1), Side(2), Side(4, 2)]
-    assert Ruler(None, 1).sides(1, 0) == [Side(1), Side(2), Side(3, 1)]
-    assert [side.length for side in Ruler(None, 2).sides(8, 1)] == [*range(1, 8), 12]
-    assert [side.length for side in Ruler(None, 2).sides(12, 2)] == [*range(1, 10), 16]
-    assert [Ruler(length, 1).sides(2, 1) for length in (3, 9)] == [[Side(3)], [Side(4, 2)]]
+    assert Ruler(None, 1).sides(2, 1, 1) == [Side(1), Side(2), Side(4, 2)]
+    assert Ruler(None, 1).sides(1, 0, 1) == [Side(1), Side(2), Side(3, 1)]
+    assert [side.length for side in Ruler(None, 2).sides(8, 1, 1)] == [*range(1, 8), 12]
+    assert [side.length for side in Ruler(None, 2).sides(12, 2, 1)] == [*range(1, 10), 16]
+    assert [Ruler(length, 1).sides(2, 1, 1) for length in (3, 9)] == [[Side(3)], [Side(4, 2)]]
     kinds = [Ruler(None, 1).kinds_at(torch.arange(length)).tolist() for length in (1, 2, 3, 5)]
     assert kinds == [[0], [1, 2], [3, 4, 5], [3, 4, 4, 4, 5]]
     assert [Ruler(length, 1).kinds for length in (None, 2, 9)] == [6, 2, 3]
@@ -290,11 +302,11 @@ def test_no_length_is_left_out_at_which_a_filter_is_larger(reach, span):
     """Heavy weights at the two ends make the short lengths the worst."""
     generator = torch.Generator().manual_seed(0)
     ruler = Ruler(None, reach)
-    sides = ruler.sides(span, reach)
+    sides = ruler.sides(span, reach, 1)
     taps = [(layers.Read(offset, Border.REFLECT),) for offset in range(-reach, reach + 1)]
 
     def norm(side, kernel, weights):
-        kinds, reads, boosts = sites([ruler], [side], taps)
+        kinds, reads, boosts = sites([ruler], [[side]], taps)
         matrix = torch.zeros(side.length, side.length, dtype=torch.float64).scatter_add(
             1, reads, boosts * kernel
         )
@@ -307,7 +319,51 @@ def test_no_length_is_left_out_at_which_a_filter_is_larger(reach, span):
         assert max(norm(side, kernel, weights) for side in left_out) <= norm(sides[-1], kernel, weights)
 
 
+@pytest.mark.parametrize("positions", [0, 12, 1000])
+def test_the_sheets_hold_each_small_image_once(positions):
+    sides = [Ruler(None, 1).sides(6, 1, stride) for stride in (1, 2, 1)]
+    found = sheets(sides, positions)
+    assert sorted(image for sheet in found for image in itertools.product(*sheet)) == sorted(
+        itertools.product(*sides)
+    )
+    assert all(sum(len(own) > 1 for own in sheet) <= 1 for sheet in found)
+    assert (len(found) == math.prod(map(len, sides))) == (positions == 0)
+
+
+def test_the_images_of_a_sheet_do_not_read_each_other():
+    taps = [(layers.Read(1, Border.REPLICATE), layers.Read(-1, Border.REFLECT))]
+    _, reads, _ = sites([Ruler(None, 1)] * 2, [[Side(2)], [Side(1), Side(3)]], taps)
+    assert reads[:, 0].tolist() == [1, 1, 5, 5, 3, 3, 5, 5]
+
+
+@pytest.mark.parametrize("stride", [2, 3])
+@pytest.mark.parametrize("length", [None, 5, 30, 31, 32])
+@pytest.mark.parametrize("taps", [[1, 0, 1], [1, 1, 1], [0, 0, 1], [1, 0, 0, 0, 2]])
+def test_a_stride_against_its_matrix(taps, length, stride):
+    """Whether the last position is read twice depends on the length modulo the stride."""
+    reach = len(taps) // 2
+    step = filtering(taps, N, (N - 1) // stride + 1, start=-reach, stride=stride, border=Border.REFLECT)
+    stack = Stack(row(step), [length], reach)
+    matrices = (step.stencils[0].sparse([n]).toarray() for n in ([length] if length else range(1, 33)))
+    true = max(float(torch.linalg.matrix_norm(torch.from_numpy(own), 2)) for own in matrices)
+    assert proves(stack, slice(None), [], 5 * reach, true * (1 - 1e-9)) == math.inf
+    assert math.isfinite(proves(stack, slice(None), [], 20 * reach, true * 1.02))
+
+
+def test_the_small_images_of_a_stride():
+    assert [side.length for side in Ruler(None, 1).sides(4, 1, 3) if side.span] == [6, 7, 8]
+    fixed = [Ruler(length, 1).sides(4, 1, 3) for length in (7, 10, 11, 12, 13)]
+    assert fixed == [[Side(7)], [Side(10)], [Side(8, 4)], [Side(9, 4)], [Side(10, 4)]]
+
+
+def test_too_many_weights_are_refused_before_they_are_made():
+    step = Step(1, (N,) * 3, (0,), (Stencil(torch.ones(1, 1, 2, 2, 2).double(), (Axis(N, N, 2),) * 3),))
+    with pytest.raises(ValueError, match="weights"):
+        Stack([Step(1, (N,) * 3), step], [None] * 3, 16)
+
+
 def test_the_largest_of_the_small_images_counts_with_its_rounding(monkeypatch, room, units):
+    monkeypatch.setattr(pieces, "SHEET_ENTRIES", 1)
     monkeypatch.setattr(Blocks, "norm_at", lambda own, level: (1 + own.error) / own._count)
     assert room(proves(Stack(row(SHIFT), [None], 1), slice(None), [], 4, 3)) >= 3 * units(8) + 2 * units(1)
 

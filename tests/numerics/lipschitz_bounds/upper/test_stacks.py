@@ -180,6 +180,29 @@ def test_skips_at_every_size(join, mode, wrap, picture_of, steepest):
     assert true <= proof.upper < 2.5 * true
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("shape", [(1, None), (1, 2000)])
+def test_strided_layers_pay_only_for_the_copies_that_they_read(shape, mode, bound, steepest):
+    """Averages of three, with the norm sqrt(5) / 3 apart from the borders. Copies could add sqrt(2) each."""
+    layers = [nn.Conv1d(1, 1, 3, 2, 1, bias=False, padding_mode=mode) for _ in range(4)]
+    for layer in layers:
+        layer.weight.data.fill_(1 / 3)
+    model = nn.Sequential(*(part for layer in layers for part in (layer, nn.Tanh())))
+    bracket = bound(model, shape, 0.5)
+    lengths = (100,) if shape[1] else range(9, 20)
+    assert (
+        max(steepest(model, torch.zeros(1, 1, length).double()) for length in lengths) <= bracket.upper < 1.01
+    )
+    assert recheck(model, bracket.certificate) == pytest.approx(bracket.upper)
+
+
+def test_a_stack_ends_with_a_stride_and_the_next_begins_there(picture_of):
+    parts = [nn.Conv1d(1, 1, 3, stride, 1, padding_mode="reflect") for stride in (1, 2, 1, 2)]
+    model = nn.Sequential(parts[0], nn.ReLU(), *parts[1:], nn.ReLU())
+    proof = GraphProof(picture_of(lambda x, own: own(x), (1, None), model).graph, [None])
+    assert [stack[1:3] for stack in stacks(proof, with_skips=False)] == [(0, 5), (5, 9)]
+
+
 @pytest.mark.parametrize("scale", [0.0, 1e-20, 1e20])
 def test_dead_channels_and_extreme_scales(scale, picture_of):
     model = deep("reflect", 4).double()
@@ -217,7 +240,7 @@ def test_a_large_image_does_not_pay_for_small_ones(bound, monkeypatch):
     "function",
     [
         lambda x, kernel: F.conv1d(F.pad(x, (1, 1), "circular"), kernel),
-        lambda x, kernel: F.conv1d(F.pad(x, (1, 1), "reflect"), kernel, stride=2),
+        lambda x, kernel: F.conv1d(F.pad(x, (1, 1), "reflect"), kernel, stride=2).relu(),
         lambda x, kernel: F.conv1d(F.pad(x, (2, 2), "reflect"), kernel),
         lambda x, kernel: F.conv1d(F.pad(x, (1, 1), "reflect").relu(), kernel),
         lambda x, kernel: F.conv1d(F.pad(x, (1, 0), "reflect"), kernel[..., :2], padding=1)[..., 1:-1],
