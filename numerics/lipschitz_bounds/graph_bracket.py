@@ -67,6 +67,7 @@ def bracket(model: nn.Module, scope: Scope, options: SearchOptions) -> Bracket:
         sample = replica.resized(sizing.sample_shape(picture, scope, options.starts))
     sampled = replace(scope, shape=sample.shape)
     recorded = capture(sample, sampled.middle if scope.is_local else None)
+    picture = picture or sizing.picture_for_borders(replica, scope, recorded)
     proofs = _proofs(picture.graph, scope, picture.axes) if picture else _proofs(recorded, scope, ())
     witness = Witness(recorded, scope.ball, scope.box.flat(sample.shape) if scope.box else None)
     _search(list(proofs), witness, scope, options.times(1 / in_its_norm(1, scope)))

@@ -34,9 +34,9 @@ def stacks(proof: GraphProof, *, with_skips: bool) -> list[Subgraph]:
 
 
 def stacked_borders(proof: GraphProof) -> int:
-    """How many such borders lie in the graph's longest stack."""
+    """How many pairs of such borders share a stack. Each border is also a pair with itself."""
     members = (moved(proof.graph, stack) for stack in stacks(proof, with_skips=True))
-    return max((sum(_copies(proof.images, index) for index in inside) for inside in members), default=0)
+    return sum(sum(_copies(proof.images, index) for index in inside) ** 2 for inside in members)
 
 
 def _stencil(images: Images, index: int) -> Stencil | None:

@@ -203,6 +203,23 @@ def test_a_stack_ends_with_a_stride_and_the_next_begins_there(picture_of):
     assert [stack[1:3] for stack in stacks(proof, with_skips=False)] == [(0, 5), (5, 9)]
 
 
+@pytest.mark.parametrize(
+    ("first", "last", "is_pictured"),
+    [
+        (nn.Upsample(scale_factor=2), nn.Tanh(), True),
+        (nn.Identity(), nn.Tanh(), False),
+        (nn.Upsample(scale_factor=2), nn.Identity(), False),
+    ],
+)
+def test_a_border_after_a_rearrangement_joins_its_stack(first, last, is_pictured, bound, steepest):
+    """Unless the model is linear, and so bounded exactly."""
+    model = nn.Sequential(first, *deep("reflect", 2, activation=lambda: last))
+    bracket = bound(model, (1, 200), 0.2)
+    assert ("pictured_axes" in bracket.certificate.metadata) == is_pictured
+    assert recheck(model, bracket.certificate) == pytest.approx(bracket.upper)
+    assert steepest(model, torch.zeros(1, 1, 200).double()) <= bracket.upper
+
+
 @pytest.mark.parametrize("scale", [0.0, 1e-20, 1e20])
 def test_dead_channels_and_extreme_scales(scale, picture_of):
     model = deep("reflect", 4).double()
