@@ -21,6 +21,8 @@ from numerics.loading.onnx.onnx_resize import resize
 STANDARD = ("", "ai.onnx")
 REAL = (onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16, onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
 _NO_END = 2**31 - 1  # From here on, a slice's end stands for that of the axis.
+# Integers are not read in their own width, so none may depend on the input.
+_INTEGERS = "integers, whose arithmetic may wrap around; use a real type"
 
 
 def _gemm(
@@ -83,7 +85,15 @@ def _cast(x: Tensor, to: int, saturate: int = 1) -> Tensor:
         return x
     if x.is_floating_point() or to not in (onnx.TensorProto.INT32, onnx.TensorProto.INT64):
         raise ValueError(f"a cast to {onnx.TensorProto.DataType.Name(to)} is not supported")
-    return x.long()
+    if x.dtype is torch.bool:
+        raise ValueError(f"it turns truth values into {_INTEGERS}")
+    return x
+
+
+def _where(condition: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    if torch.long in (first.dtype, second.dtype):
+        raise ValueError(f"it chooses between {_INTEGERS}")
+    return torch.where(condition.bool(), first, second)
 
 
 def _reduction(reduce: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -154,7 +164,7 @@ SWITCHES: dict[str, Callable[..., Tensor]] = {
     "Not": lambda x: ~x.bool(),
     "And": lambda a, b: a.bool() & b.bool(),
     "Or": lambda a, b: a.bool() | b.bool(),
-    "Where": lambda condition, a, b: torch.where(condition.bool(), a, b),
+    "Where": _where,
 }
 
 OPERATORS: dict[str, Callable[..., Any]] = {

@@ -353,6 +353,18 @@ def test_a_switch_must_not_jump_or_hide_another_row(run):
     assert "needs a batch of 1" in run("certify net.onnx --seconds 0", 2)
 
 
+@pytest.mark.parametrize("whole", ["Cast <to = 6> (g)", "Where(g, one, zero)"])
+def test_no_integer_depends_on_the_input(run, whole):
+    """The product wraps around to 0 in 32 bits, so the terms do not cancel, and the graph jumps."""
+    constants = "<float far = {1e6}, float jump = {4294967296}, "
+    constants += "int32 root = {65536}, int32 one = {1}, int32 zero = {0}>"
+    body = f"g = Greater(x, far)  k = {whole}  a = Mul(k, root)  b = Mul(a, root)  c = Cast <to = 1> (b)"
+    body += "  h = Cast <to = 1> (g)  d = Mul(h, jump)  e = Sub(d, c)  y = Add(x, e)"
+    write(f"(float[n, 1] x) => (float[n, 1] y) {constants} {{ {body} }}")
+    assert reference.ReferenceEvaluator("net.onnx").run(None, {"x": np.float32([[2e6]])})[0] > 2**32
+    assert "wrap around" in run("certify net.onnx --seconds 0", 2)
+
+
 def test_a_centre_fixes_the_dynamic_axes(run):
     write("(float[n, 1, length] x) => (float[n, 1, length] y) { y = Tanh(x) }")
     np.save("centre.npy", np.ones(7))
