@@ -12,6 +12,7 @@ from numerics.lipschitz_bounds.capture.every_size.sizes import Coverage
 from numerics.lipschitz_bounds.capture.recorder import Recorder
 from numerics.lipschitz_bounds.capture.recording import agree, capture, record
 from numerics.lipschitz_bounds.capture.replica import Replica
+from numerics.lipschitz_bounds.capture.shadow import MAX_ENTRIES
 from numerics.lipschitz_bounds.core.exceptions import Refusal, UnsupportedModel
 from numerics.lipschitz_bounds.core.scope import Box, OpenShape
 from numerics.lipschitz_bounds.graph.nodes import Graph
@@ -71,6 +72,8 @@ def pictured(replica: Replica, shape: OpenShape, axes: Sequence[int], box: Box |
     graph, outputs = record(pixel, x, recorder, positions)
     graph[0] = Pixel(graph[0].name, graph[0].operation, graph[0].shape, (), len(axes))
     picture = Picture(graph, shape, tuple(axes), positions.coverage, positions.open_axes(outputs))
+    if math.prod(picture.least_shape) > MAX_ENTRIES:
+        raise UnsupportedModel(f"the model needs inputs of shape {picture.least_shape}, which is too large")
     _compare(picture, replica, box)
     return picture
 

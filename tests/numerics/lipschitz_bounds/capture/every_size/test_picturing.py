@@ -295,3 +295,9 @@ def test_the_places_of_maxima_are_refused():
 def test_a_kernel_for_other_channels_fails(picture_of):
     with pytest.raises(ValueError, match="takes 2 channels"):
         picture_of(lambda x: F.conv2d(x, KERNEL[:, :2]), OPEN)
+
+
+@pytest.mark.parametrize("cut", [2**40, 2**63])
+def test_a_crop_that_leaves_nothing_of_any_real_image_is_refused(cut, picture_of):
+    with pytest.raises(UnsupportedModel, match="too large"):
+        picture_of(lambda x: x[..., :-cut], (1, None))
