@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
@@ -45,11 +46,25 @@ def _widened(example: Tensor) -> Tensor:
 
 def real_values(values: Tensor | ArrayLike, name: str) -> Tensor:
     """In float64. Complex ones get a last axis with their two parts."""
+    if isinstance(values, list | tuple) and any(isinstance(part, Tensor | np.ndarray) for part in values):
+        return _stacked([real_values(part, name) for part in values], name)
     try:
-        tensor = torch.as_tensor(values)
-        return cpu_float64(as_real(tensor) if tensor.is_complex() else values, name)
+        if not torch.as_tensor(values).is_complex():
+            return cpu_float64(values, name)
+        if not isinstance(values, Tensor):
+            values = torch.as_tensor(values, dtype=torch.complex128)
+        return cpu_float64(as_real(values), name)
     except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         raise ValueError(f"{name} must be an array of numbers: {error}") from None
+
+
+def _stacked(parts: list[Tensor], name: str) -> Tensor:
+    shapes = list(dict.fromkeys(tuple(part.shape) for part in parts))
+    if len(shapes) > 1:
+        raise ValueError(
+            f"the arrays in {name} must all have one shape, but have {shapes[0]} and {shapes[1]}"
+        )
+    return torch.stack(parts)
 
 
 def checked_starts(starts: Tensor | ArrayLike, scope: Scope) -> Tensor:

@@ -15,6 +15,7 @@ from numerics.lipschitz_bounds import (
     UnsupportedModel,
     recheck,
 )
+from numerics.lipschitz_bounds.kinds import scope_of
 
 
 class Several(nn.Module):
@@ -123,6 +124,18 @@ def test_starts_find_what_no_search_would(bound, wrap, steepest):
     )
 
 
+@pytest.mark.parametrize("container", [list, tuple])
+def test_starts_may_be_listed(bound, wrap, container):
+    starts = container([torch.zeros(2, requires_grad=True), np.full(2, 777.0)])
+    assert bound(wrap(needle), (2,), starts=starts).lower > 2
+
+
+def test_a_complex_centre_of_python_numbers_is_not_rounded():
+    x = torch.zeros(1, 1, dtype=torch.complex64)
+    bracket = lipschitz(nn.Identity(), seconds=0, example_inputs=x, center=[0.1 + 0.2j], radius=1e-9)
+    assert scope_of(bracket.certificate).ball.center.tolist() == [0.1, 0.2]
+
+
 def test_the_lower_bound_reaches_the_slope_at_the_centre(bound, mlp, steepest):
     model = mlp(150, 150, 150, 150)
     center = torch.randn(150).double()
@@ -189,6 +202,7 @@ def test_a_false_declaration_is_refused(operator, message):
         ({"input_shape": (None, 2), "box": (0, [1, 2])}, "first axis"),
         ({"input_shape": (2,), "at_most": -1}, "at_most"),
         ({"input_shape": (2,), "starts": torch.ones(3, 3)}, "inputs of shape"),
+        ({"input_shape": (1, None), "starts": [torch.ones(1, 3), torch.ones(1, 4)]}, "all have one shape"),
         ({"input_shape": (2,), "starts": X - 1, "box": (0, 1)}, "must lie in"),
     ],
 )
