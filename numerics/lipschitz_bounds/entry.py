@@ -60,16 +60,17 @@ def lipschitz(
         seed: seeds the search for the witness.
         reproducible: count `seconds` in estimated work and not by the clock, so that the result does not
             depend on the machine's load.
-        any_biases: make the upper bound hold whatever values the biases take. The lower one is for those
-            that the model has.
+        any_biases: make the upper bound hold whatever constants are added to values that depend on the
+            input, as a layer's bias is. A bias within a factor that does not depend on the input, as in
+            `x * linear(embedding)`, keeps its value. The lower bound is for the model as it is.
         example_inputs: in place of `input_shape`, the model's arguments with a batch axis. They may be
             several, or complex.
         wrt: which of them x and y are. The upper bound holds for all values of the others
             at which their roots, logarithms and quotients are defined.
         box: (low, high), which broadcast to an input. Then x and y have their entries between the two.
         at_most: stop once the upper bound is at most this, or the lower one is above it.
-        starts: (count, *input_shape), your own inputs. The lower bound is at least the slope at each of
-            them, as it is at `center`.
+        starts: (count, *input_shape), your own inputs, or a list of them. The lower bound is at least the
+            slope at each of them, as it is at `center`.
 
     Raises:
         UnsupportedModel: for an operation without a sound bound. The message names it.

@@ -212,7 +212,9 @@ def _guarantee(graph: Graph, proof: GraphProof, replica: Replica, scope: Scope) 
         )
     if scope.any_biases:
         sentences.append(
-            "The upper bound holds for all biases. The lower bound is for those that the model was given."
+            "The upper bound holds for all biases that are added to values that depend on the input; "
+            "one within a factor that does not depend on the input keeps its value. "
+            "The lower bound is for those that the model was given."
         )
     if replica.widened_float32:
         sentences.append(

@@ -136,8 +136,9 @@ class Box:
 class Scope:
     """The inputs of `shape`, measured in `norm`: all of them, or those in `ball` and in `box`.
 
-    With `any_biases`, a bound must hold whatever constants the model adds. Nothing may then rest on where a
-    neuron switches. Along the `open_axes`, an input may also be longer than `shape` says.
+    With `any_biases`, a bound must hold whatever constants are added to values that depend on the input.
+    Nothing may then rest on where a neuron switches. Along the `open_axes`, an input may also be longer than
+    `shape` says.
     """
 
     shape: tuple[int, ...]
