@@ -12,9 +12,11 @@ from torch import Tensor, nn
 from numerics.lipschitz_bounds.capture.escapes import Guard
 from numerics.lipschitz_bounds.capture.recorder import SHARED_STATE, Recorder
 from numerics.lipschitz_bounds.capture.replica import Replica, real_outputs
+from numerics.lipschitz_bounds.capture.variations import moved, variations
 from numerics.lipschitz_bounds.capture.widening import is_narrow
 from numerics.lipschitz_bounds.core.exceptions import Refusal, UnsupportedModel
-from numerics.lipschitz_bounds.graph.nodes import Graph, evaluate, pruned
+from numerics.lipschitz_bounds.graph.nodes import Graph, evaluate, linear_maps, pruned
+from numerics.lipschitz_bounds.graph.operators import Declared
 
 # The graph is compared with the model on random inputs of these sizes. The first is the one recorded.
 SCALES = (1.0, 1e-2, 1e2)
@@ -41,6 +43,12 @@ def capture(replica: Replica, inside: Tensor | None = None) -> Graph:
         # The copy has widened them. This run is refused if the model rounds through one.
         _recorded(Replica(replica.source, replica.shape, narrow, replica.signature), first.clone())
     _compare(graph, replica, x)
+    for signature in variations(replica.signature):
+        _compare_varied(graph, Replica(replica.source, replica.shape, signature=signature), x)
+    if any(isinstance(linear, Declared) for linear in linear_maps(graph)):
+        # The graph calls it on single samples, and it may read what the model's last call has stored.
+        replica.takes_batches = False
+        replica(x[:1])
     return graph
 
 
@@ -69,6 +77,22 @@ def _compare(graph: Graph, replica: Replica, x: Tensor) -> None:
         raise UnsupportedModel(
             f"the model mixes the samples of a batch, or depends on its size (operations: {operations}). "
             "Check that input_shape has no batch axis"
+        )
+
+
+def _compare_varied(graph: Graph, replica: Replica, x: Tensor) -> None:
+    """Hold the graph against the model at the other inputs of `replica`, unless it is undefined there."""
+    try:
+        other = _recorded(replica, x[0].reshape(1, *replica.shape).clone())
+        outputs = torch.cat([replica(row[None]) for row in x])
+        is_defined = torch.cat(evaluate(other, x), 1).isfinite().all(1)
+    except Exception:
+        return
+    same = moved(graph, other)
+    if same is None or not agree([value[is_defined] for value in evaluate(same, x)], outputs[is_defined]):
+        raise UnsupportedModel(
+            "the recorded operations do not reproduce the model's outputs at other values of its other "
+            "inputs: it reads them outside PyTorch, or changes a declared operator between its uses"
         )
 
 

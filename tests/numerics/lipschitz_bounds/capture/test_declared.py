@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from numerics import UnsupportedModel, lipschitz
-from numerics.lipschitz_bounds import DeclaredOperator
+from numerics.lipschitz_bounds import DeclaredOperator, recheck
 from numerics.lipschitz_bounds.graph.nodes import evaluate
 
 FALSE = [
@@ -93,3 +93,34 @@ def test_an_operator_on_a_constant_is_watched_as_the_model_is():
     with pytest.raises(UnsupportedModel, match="depends on the input"):
         lipschitz(in_numpy, seconds=0, example_inputs=(x, x == 0))
     assert lipschitz(Normalised(torch.mul), seconds=0, example_inputs=(x, x == 0)).upper == pytest.approx(10)
+
+
+class Stored(nn.Module):
+    """Its operator reads the mask of the current call, which has a batch axis."""
+
+    def __init__(self):
+        super().__init__()
+        self.operator = DeclaredOperator(self.masked, norm=1, adjoint=self.masked)
+
+    def masked(self, z):
+        return z * self.mask
+
+    def forward(self, x, mask, later=None):
+        self.mask = mask
+        measured = self.operator(x)
+        self.mask = mask if later is None else later
+        return (x - 1.5 * self.operator.adjoint(measured)).tanh()
+
+
+def test_an_operator_may_read_a_mask_that_the_model_has_stored():
+    x = torch.zeros(1, 4)
+    bracket = lipschitz(Stored(), seconds=0, example_inputs=(x, torch.tensor([[True, False, True, True]])))
+    assert 0.99 < bracket.lower <= 1 <= bracket.upper
+    assert recheck(Stored(), bracket.certificate) == pytest.approx(bracket.upper)
+
+
+def test_an_operator_that_changes_between_its_uses_is_refused():
+    """With the masks 1 and -1, the constant is 2.5."""
+    ones = torch.ones(1, 4)
+    with pytest.raises(UnsupportedModel, match="between its uses"):
+        lipschitz(Stored(), seconds=0, example_inputs=(ones, ones, ones))
