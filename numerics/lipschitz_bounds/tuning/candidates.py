@@ -30,6 +30,8 @@ NARROW = 512
 CHEAP_CELL = 64
 # The most in that of a part. All parts keep their polynomials at once, which wider ones have no room for.
 MAX_PART_CELL = 192
+# The claim of stacks on the time where a larger stack or a linear run covers them too.
+RIVALLED_WEIGHT = 0.15
 # The work between two pauses of a norm that goes through frequencies, as all levels above the first do.
 PIECE_FLOPS = 1e9
 # The small tensor operations of one norm.
@@ -75,7 +77,7 @@ class Candidates:
 
     Attributes:
         largest: one for each of the largest regions of each form.
-        stacks: one for all rows with reflected or replicated borders, and one for all with skips.
+        stacks: one for all with skips and one for all rows, each with its claim on the time, up to 1.
         parts: those on blocks and on linear runs, which a bound by hand would use.
     """
 
@@ -93,20 +95,31 @@ class Candidates:
         largest += self._largest_stencils(regions)
         self._taken: set[Subgraph] = set()
         self.largest = [search for subgraph in largest for search in self._searches(subgraph, is_part=False)]
-        rows = stacks(proof, with_skips=False)
-        wholes = [stack for stack in stacks(proof, with_skips=True) if stack not in rows]
-        self.stacks = [in_turns(found) for found in map(self._on_stacks, (rows, wholes)) if found]
+        self.stacks = self._on_stacks()
         self.parts: list[Steps] = []
         if not all(self._fits_densely(NARROW, index) for index in regions.moves - {0}):
             for region in regions.parts(subgraph.root for subgraph in self._taken.copy()):
                 self.parts += [search.steps for search in self._on_part(region)]
 
-    def _on_stacks(self, subgraphs: list[Subgraph]) -> list[Steps]:
-        return [
-            _if_it_fits(tune_stack(self.proof, stack))
-            for stack in subgraphs
-            if not all(self._fits_densely(NARROW, index) for index in moved(self.graph, stack))
-        ]
+    def _on_stacks(self) -> list[tuple[Steps, float]]:
+        """Rows inside a stack with skips have a search too: it gains where they are faint or very wide."""
+        rows = stacks(self.proof, with_skips=False)
+        wholes = [stack for stack in stacks(self.proof, with_skips=True) if stack not in rows]
+        found = []
+        covered: set[int] = set()
+        for group in (wholes, rows):
+            members = {stack: set(moved(self.graph, stack)) for stack in group}
+            wide = {
+                stack: inside
+                for stack, inside in members.items()
+                if not all(self._fits_densely(NARROW, index) for index in inside)
+            }
+            if wide:
+                searches = [_if_it_fits(tune_stack(self.proof, stack)) for stack in wide]
+                has_rival = [inside <= covered or self._is_run(list(inside)) for inside in wide.values()]
+                found.append((in_turns(searches), RIVALLED_WEIGHT if all(has_rival) else 1.0))
+            covered = covered.union(*wide.values())
+        return found
 
     def _largest_stencils(self, regions: Regions) -> list[Subgraph]:
         """Where strides or borders clash, or make the cells costly, the plain parts count too."""
