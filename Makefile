@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-BENCHMARKS := mutants commands coq_exports covering lipschitz_peers ornn_certificates ornn_speed regularisers
+BENCHMARKS := mutants commands coq_exports covering lipschitz_borders lipschitz_peers ornn_certificates ornn_speed regularisers
 
 .PHONY: docs notebooks proofs report test lowest triton coq lint benchmarks
 

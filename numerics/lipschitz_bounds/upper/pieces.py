@@ -146,7 +146,7 @@ class Piece:
         rows, columns = map(torch.cat, zip(*places, strict=True))
         # Each axis rounds an overlap. Two more such allowances cover the products, and the shares.
         error = self.error + (len(sheet) + 2) * slop(2 * self.span)
-        matrix = Blocks(rows, columns, (max(self._totals), min(self._totals)), error)
+        matrix = Blocks(rows, columns, (self._totals[1 - narrow], self._totals[narrow]), error)
         for level, (joint, (before, after)) in enumerate(zip(self.joints, scales, strict=True)):
             kinds, reads, boosts = laid_out[level]
             outputs = (after[:, joint.channels] * joint.shares)[kinds]

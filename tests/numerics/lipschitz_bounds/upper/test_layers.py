@@ -12,7 +12,7 @@ from numerics.lipschitz_bounds.core.blocks import Blocks
 from numerics.lipschitz_bounds.core.lengths import Length
 from numerics.lipschitz_bounds.core.work import finish
 from numerics.lipschitz_bounds.graph.stencils import Axis, Border, Stencil
-from numerics.lipschitz_bounds.upper import layers, pieces
+from numerics.lipschitz_bounds.upper import layers, miniatures, pieces
 from numerics.lipschitz_bounds.upper.images import Step
 from numerics.lipschitz_bounds.upper.layers import bordered, layers_of
 from numerics.lipschitz_bounds.upper.miniatures import Ruler, Side, sheets, sites
@@ -70,6 +70,7 @@ INNER = filtering([1, 0, 1], source=N + 2)
         (row(PAD, filtering([1], source=N + 2, target=N + 2), INNER), "more than a padding"),
         ([*row(SHIFT), replace(adding((PAD, 0), (PAD, 1)), window=(N + 2,)), reading(INNER, 2)], "more than"),
         (row(SHIFT, PAD), "size"),
+        (row(PAD, filtering([1], source=N + 2), SHIFT), "size"),
         (row(filtering([1, 1], target=N // 2, stride=2), gate(0, 1, N // 2)), "more than a padding"),
         (row(filtering([1, 1], target=N // 2 + 1, stride=2)), "size"),
         (row(filtering([1, 1], target=N - 1, spacing=2)), "size"),
@@ -143,6 +144,11 @@ SKIPS = {
     "a bent branch": ([*row(SMOOTH, gate(0, 2)), adding((SAME, 0), (SAME, 2))], [2]),
     "one tap twice": ([*row(), adding((SMOOTH, 0), (SMOOTH, 0), (EDGE, 0))], []),
     "a bent input": ([*row(gate(0, 2), gate(0, 3), SMOOTH), adding((SAME, 1), (SAME, 3))], [2]),
+    "an input that is bent on one way": (
+        [*row(gate(0, 2), SMOOTH), adding((SAME, 0), (SAME, 2))],
+        [2],
+    ),
+    "a branch that is switched off": ([*row(SMOOTH), adding((SAME, 0), (filtering([0]), 1))], []),
     "a bent sum": ([*row(SMOOTH, gate(0, 2), EDGE), adding((SAME, 1), (SAME, 3))], [2]),
     "a shared activation": (
         [*row(SMOOTH, gate(0, 2), gate(0, 3), EDGE), adding((SAME, 2), (SAME, 4))],
@@ -277,6 +283,24 @@ def test_joined_layers_at_every_length_cover_each_length(ranges, span):
     for length in (*range(3, 11), 40):
         own = [part[3:] for part in weights]
         assert math.isfinite(proves(Stack(steps, [length], 1), slice(None), own, 50, level))
+
+
+def test_the_largest_slight_dip_of_any_level_and_channel_counts():
+    dipping = Step(2, (N,), slopes=(tensor(0, -1e-12), tensor(1, 1)))
+    stack = Stack(row(SHIFT, mixing([1], [1]), dipping, mixing([1, 1])), [3], 1)
+    weights = [torch.ones(shape, dtype=torch.float64) for shape in stack.shapes]
+    assert proves(stack, slice(None), weights, 4, 10) >= (10 * (1 + 2e-6)) ** 3
+
+
+def test_a_piece_has_the_longest_reach_of_its_layers_and_axes():
+    assert Stack(row(SHIFT, filtering([1, 0, 1])), [None], 2).piece(slice(None), 9).reaches == [2]
+    axes = Axis(N, N), Axis(N, N, 3)
+    step = Step(1, (N, N), (0,), (Stencil(torch.ones(1, 1, 1, 3, dtype=torch.float64), axes),))
+    assert Stack([Step(1, (N, N)), step], [3, 3], 2).piece(slice(None), 2).flops() == math.inf
+
+
+def test_a_careless_factorisation_covers_no_length(careless_cholesky):
+    assert not miniatures._is_covered.__wrapped__(2, 20, 1)
 
 
 def test_a_slight_dip_is_paid_for_without_a_spare_entry():
