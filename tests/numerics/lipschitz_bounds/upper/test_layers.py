@@ -70,7 +70,6 @@ INNER = filtering([1, 0, 1], source=N + 2)
         (row(PAD, filtering([1], source=N + 2, target=N + 2), INNER), "more than a padding"),
         ([*row(SHIFT), replace(adding((PAD, 0), (PAD, 1)), window=(N + 2,)), reading(INNER, 2)], "more than"),
         (row(SHIFT, PAD), "size"),
-        (row(PAD, filtering([1], source=N + 2), SHIFT), "size"),
         (row(filtering([1, 1], target=N // 2, stride=2), gate(0, 1, N // 2)), "more than a padding"),
         (row(filtering([1, 1], target=N // 2 + 1, stride=2)), "size"),
         (row(filtering([1, 1], target=N - 1, spacing=2)), "size"),
@@ -179,6 +178,13 @@ def test_the_layers_compute_what_the_steps_do(name):
         x = torch.einsum("oit,i,bipt,pt->bop", layer.kernel, layer.gains, x[:, :, reads], boosts)
     assert torch.allclose(gains * x, values[-1])
     assert [len(layer.gains) for layer in found] == [1, *widths]
+
+
+def test_a_filter_shrinks_only_where_it_may():
+    (stencil,) = HALVING.stencils
+    assert bordered(stencil, None, may_shrink=True) == stencil.axes
+    with pytest.raises(ValueError, match="size"):
+        bordered(stencil, None)
 
 
 def test_taps_of_zeros_are_left_out():
