@@ -12,8 +12,6 @@ from numerics.lipschitz_bounds.graph.operators import Declared
 
 def variations(signature: Signature) -> list[Signature]:
     """One with values that most models take, and one that changes every entry. None for a single input."""
-    if not signature.others:
-        return []
     generator = torch.Generator().manual_seed(0)
     pairs = [_varied(example, generator) for example in signature.others]
     return [replace(signature, others=others) for others in zip(*pairs, strict=True)]

@@ -19,6 +19,12 @@ torch.manual_seed(0)
 MATRIX = torch.randn(4, 4, dtype=torch.float64)
 
 
+def test_a_model_that_is_defined_only_on_its_box_is_recorded_there(wrap):
+    assert lipschitz(wrap(lambda x: (x - 1e3).log()), (2,), 0, box=(1001, 1002)).upper == pytest.approx(
+        1, 0.01
+    )
+
+
 def test_hooks_and_overrides_count(bound):
     class Louder(nn.Identity):
         def forward(self, x):
