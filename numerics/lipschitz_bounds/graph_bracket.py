@@ -41,7 +41,7 @@ ASCENT_SHARE = 1.0
 PIECES_ASCENT_SHARE = 2.0  # keeps up with the larger share of the norms
 MULTIPLIERS_SHARE = 2.0  # for all of the largest regions together
 FEW_REGIONS_SHARE = 1.0  # the least for each of a few
-STACKS_SHARE = 10.0  # no other method keeps their borders from costing a factor each
+FAVOURED_SHARE = 10.0  # without these, the bound loses a factor for each layer
 PARTS_SHARE = 1.0
 WALK_SHARE = 2.0
 # Up to `FEW_HINGES`, branch and bound closes the bracket; with more it only nibbles.
@@ -160,7 +160,7 @@ def _proof_jobs(candidates: Candidates, budget: TimeBudget) -> list[Job]:
         # Many searches that all start could use up the time before any of them has a bound.
         wait = search.least if count > FEW_REGIONS else 0.0
         jobs.append(Job(search.steps, share, search.head_start, wait))
-    jobs += [Job(steps, STACKS_SHARE * weight) for steps, weight in candidates.stacks]
+    jobs += [Job(steps, FAVOURED_SHARE * weight) for steps, weight in candidates.favoured]
     norms_share = PIECES_NORMS_SHARE if _is_in_pieces(candidates) else NORMS_SHARE
     norms = Job(sharpen_norms(candidates.proof), norms_share)
     return [norms, *jobs, Job(in_turns(candidates.parts), PARTS_SHARE)]

@@ -14,6 +14,8 @@ from numerics.lipschitz_bounds.core.outward import FLOOR, slop, times, up
 # Limits on time and memory: the products of entries in one product of matrices, and the entries of a band.
 MAX_PRODUCTS = 1 << 27
 MAX_BAND = 1 << 25
+# A product of dense matrices does so many multiplications in the time of one between sparse ones.
+DENSE_SPEED = 200
 # The steps that refine the weights of Schur's test, and the least weight.
 SCHUR_STEPS = 30
 LEAST_WEIGHT = 1e-8
@@ -68,16 +70,30 @@ class Rounded:
         return up((self._size if steps == 1 else self._schur(steps)) + self.error)
 
     def products(self, first: "Rounded") -> int:
-        """The work of `after`."""
+        """The products of entries in `after`."""
         return int(self.counts[1] @ first.counts[0].astype(np.int64))
 
+    def work(self, first: "Rounded") -> float:
+        """That of `after`, counted in such products; infinity if it is too large."""
+        products = self.products(first)
+        return min(products if products <= MAX_PRODUCTS else math.inf, self._dense_work(first))
+
+    def _dense_work(self, first: "Rounded") -> float:
+        rows, inner = self.shape
+        columns = first.shape[1]
+        entries = rows * inner, inner * columns, rows * columns
+        return rows * inner * columns / DENSE_SPEED + sum(entries) if max(entries) <= MAX_BAND else math.inf
+
     def after(self, first: "Rounded") -> "Rounded":
-        if self.products(first) > MAX_PRODUCTS:
+        work = self.work(first)
+        if math.isinf(work):
             raise ValueError(f"a product of sparse matrices has over {MAX_PRODUCTS:,} terms")
         inherited = times(self.error, first.rough_norm()) + times(self._size, first.error)
-        return Rounded(
-            self.matrix @ first.matrix, up(inherited + slop(self.fan) * self._size * first._size + FLOOR)
-        )
+        if work == self._dense_work(first):
+            product = scipy.sparse.csr_array(self.matrix.toarray() @ first.matrix.toarray())
+        else:
+            product = self.matrix @ first.matrix
+        return Rounded(product, up(inherited + slop(self.fan) * self._size * first._size + FLOOR))
 
     def plus(self, factor: float, other: "Rounded") -> "Rounded":
         """The sum with a multiple of `other`."""

@@ -30,8 +30,9 @@ NARROW = 512
 CHEAP_CELL = 64
 # The most in that of a part. All parts keep their polynomials at once, which wider ones have no room for.
 MAX_PART_CELL = 192
-# The claim of stacks on the time where a larger stack or a linear run covers them too.
-RIVALLED_WEIGHT = 0.15
+# The claim of a stack on the time if a larger one covers it, and if a linear run may.
+COVERED_WEIGHT = 0.15
+LINEAR_WEIGHT = 0.5
 # The work between two pauses of a norm that goes through frequencies, as all levels above the first do.
 PIECE_FLOPS = 1e9
 # The small tensor operations of one norm.
@@ -77,7 +78,8 @@ class Candidates:
 
     Attributes:
         largest: one for each of the largest regions of each form.
-        stacks: one for all with skips and one for all rows, each with its claim on the time, up to 1.
+        favoured: those that nothing can replace, each with its claim on the time, up to 1. One is for all
+            stacks with skips, one for all rows, and one for a model that is a single linear run.
         parts: those on blocks and on linear runs, which a bound by hand would use.
     """
 
@@ -95,11 +97,16 @@ class Candidates:
         largest += self._largest_stencils(regions)
         self._taken: set[Subgraph] = set()
         self.largest = [search for subgraph in largest for search in self._searches(subgraph, is_part=False)]
-        self.stacks = self._on_stacks()
+        self.favoured = self._on_stacks()
         self.parts: list[Steps] = []
         if not all(self._fits_densely(NARROW, index) for index in regions.moves - {0}):
             for region in regions.parts(subgraph.root for subgraph in self._taken.copy()):
-                self.parts += [search.steps for search in self._on_part(region)]
+                searches = [search.steps for search in self._on_part(region)]
+                is_whole = region == (frozenset([0]), len(self.graph) - 1)
+                if is_whole and self._is_run(sorted(regions.moves - {0})):
+                    self.favoured += [(steps, 1.0) for steps in searches]
+                else:
+                    self.parts += searches
 
     def _on_stacks(self) -> list[tuple[Steps, float]]:
         """Rows inside a stack with skips have a search too: it gains where they are faint or very wide."""
@@ -116,10 +123,14 @@ class Candidates:
             }
             if wide:
                 searches = [_if_it_fits(tune_stack(self.proof, stack)) for stack in wide]
-                has_rival = [inside <= covered or self._is_run(list(inside)) for inside in wide.values()]
-                found.append((in_turns(searches), RIVALLED_WEIGHT if all(has_rival) else 1.0))
+                found.append((in_turns(searches), max(self._claim(own, covered) for own in wide.values())))
             covered = covered.union(*wide.values())
         return found
+
+    def _claim(self, inside: set[int], covered: set[int]) -> float:
+        if inside <= covered:
+            return COVERED_WEIGHT
+        return LINEAR_WEIGHT if self._is_run(list(inside)) else 1.0
 
     def _largest_stencils(self, regions: Regions) -> list[Subgraph]:
         """Where strides or borders clash, or make the cells costly, the plain parts count too."""

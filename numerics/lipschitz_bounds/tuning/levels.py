@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.linalg import eigvalsh_tridiagonal
 
-from numerics.lipschitz_bounds.core.sparse import MAX_BAND, MAX_PRODUCTS, SCHUR_STEPS, Band, Rounded
+from numerics.lipschitz_bounds.core.sparse import MAX_BAND, SCHUR_STEPS, Band, Rounded
 from numerics.lipschitz_bounds.core.work import Steps
 from numerics.lipschitz_bounds.upper.chains import Subgraph
 from numerics.lipschitz_bounds.upper.composition import GraphProof
@@ -27,16 +27,16 @@ def tune_run(proof: GraphProof, subgraph: Subgraph) -> Steps:
 
     Raises ValueError if the subgraph is no run.
     """
-    for factorises in (False, True):
-        levels: list[float] = []
+    levels: list[float] = []
 
-        def noted(
-            rounded: Rounded, levels: list[float] = levels, factorises: bool = factorises
-        ) -> Work[float]:
-            levels.append((yield from _level(rounded)) if factorises else math.inf)
-            return levels[-1]
+    def noted(rounded: Rounded) -> Work[float]:
+        levels.append((yield from _level(rounded)) if factorises else math.inf)
+        return levels[-1]
 
-        bound = yield from Run(proof.graph, subgraph, noted).bound()
+    run = Run(proof.graph, subgraph, noted)
+    for factorises in (False, True):  # noqa: B007
+        levels.clear()
+        bound = yield from run.bound()
         proof.add_subgraph(subgraph, bound, torch.tensor(levels, dtype=torch.float64), METHOD)
         if not levels:
             return
@@ -48,9 +48,10 @@ def _level(rounded: Rounded) -> Work[float]:
     estimate = largest_eigenvalue(lambda x: tall.T.matrix @ (tall.matrix @ x), tall.shape[1])
     rough = rounded.rough_norm(SCHUR_STEPS) ** 2
     levels = [level for share in RAISES if (level := estimate * (1 + share)) < rough]
-    if not levels or tall.T.products(tall) > MAX_PRODUCTS:
+    work = tall.T.work(tall)
+    if not levels or math.isinf(work):
         return math.inf
-    yield 2 * ENTRY_FLOPS * tall.T.products(tall)
+    yield 2 * ENTRY_FLOPS * work
     band = Band(rounded)
     entries = math.prod(band.shape)
     if entries > MAX_BAND:

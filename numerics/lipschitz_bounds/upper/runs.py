@@ -32,7 +32,7 @@ MAX_WORDS = 8
 # A convolution or a dense map is written as a sparse one up to this many entries.
 MAX_WRITTEN = 1 << 23
 # The model of costs: what an entry takes in a product of sparse matrices, and in one with a vector.
-ENTRY_FLOPS = 400
+ENTRY_FLOPS = 200
 VECTOR_FLOPS = 40
 
 T = TypeVar("T")
@@ -86,10 +86,13 @@ class Run:
         self.subgraph = subgraph
         self.levels = levels
         self._moving = moving_nodes(graph)
+        self._multiplied: list[tuple[Factor, ...]] = []
         self._norms: dict[Factor, float] = {}
 
     def bound(self) -> Work[float]:
-        words = yield from self._words()
+        """A second call asks for the levels again, and multiplies nothing out."""
+        words = self._multiplied = self._multiplied or (yield from self._words())
+        self._norms = {}
         discs = []
         for word in words:
             if len(words) > 1 and word[0].shape[1] == word[-1].shape[0]:
@@ -112,7 +115,7 @@ class Run:
                 factor = self._factor(index, place)
                 for earlier, last in found[source].items():
                     if isinstance(factor, Rounded) and factor.fan <= MAX_FAN:
-                        yield ENTRY_FLOPS * min(factor.products(last), MAX_PRODUCTS)
+                        yield ENTRY_FLOPS * min(factor.work(last), MAX_PRODUCTS)
                         _add(total, earlier, factor.after(last))
                     else:
                         _add(total, (*earlier, last, factor), Rounded.identity(factor.shape[0]))

@@ -67,6 +67,15 @@ def test_what_a_factorisation_does_not_prove(entry, level):
     assert banded_norm(np.full((1, 2), entry, dtype=float), level, 0.0) == math.inf
 
 
+@pytest.mark.parametrize(("density", "is_dense"), [(0.002, False), (0.9, True)])
+def test_a_crowded_product_is_taken_densely(density, is_dense, monkeypatch):
+    entries = np.random.default_rng(0).random((2, 300, 300))
+    first, second = map(scipy.sparse.csr_array, entries * (entries < density))
+    assert (Rounded(second).work(Rounded(first)) < Rounded(second).products(Rounded(first))) == is_dense
+    monkeypatch.setattr(sparse, "MAX_PRODUCTS", 1000)
+    assert np.allclose(Rounded(second).after(Rounded(first)).matrix.toarray(), (second @ first).toarray())
+
+
 def test_the_limits_on_size(monkeypatch):
     matrix = rounded([[1, 1], [0, 1]])
     monkeypatch.setattr(sparse, "MAX_BAND", 1)

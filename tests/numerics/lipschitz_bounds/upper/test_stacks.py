@@ -220,6 +220,23 @@ def test_a_border_after_a_rearrangement_joins_its_stack(first, last, is_pictured
     assert steepest(model, torch.zeros(1, 1, 200).double()) <= bracket.upper
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_linear_steps_whose_matrix_fills_up_are_exact(mode, bound, wrap):
+    blur = torch.tensor([1.0, 2, 1]).outer(torch.tensor([1.0, 2, 1]))[None, None] / 16
+
+    def blurred(x):
+        return F.conv2d(F.pad(x, (1,) * 4, mode), blur.to(x))
+
+    def landweber(y):
+        x = y
+        for _ in range(8):
+            x = x - blurred(blurred(x) - y)
+        return x
+
+    true = norm_of(landweber, (1, 26, 26))
+    assert true <= bound(wrap(landweber), (1, 26, 26), 2).upper < 1.002 * true
+
+
 @pytest.mark.parametrize("scale", [0.0, 1e-20, 1e20])
 def test_dead_channels_and_extreme_scales(scale, picture_of):
     model = deep("reflect", 4).double()
