@@ -67,7 +67,6 @@ def bracket(model: nn.Module, scope: Scope, options: SearchOptions) -> Bracket:
         sample = replica.resized(sizing.sample_shape(picture, scope, options.starts))
     sampled = replace(scope, shape=sample.shape)
     recorded = capture(sample, sampled.middle if scope.is_local else None)
-    picture = picture or sizing.picture_for_borders(replica, scope, recorded)
     proofs = _proofs(picture.graph, scope, picture.axes) if picture else _proofs(recorded, scope, ())
     witness = Witness(recorded, scope.ball, scope.box.flat(sample.shape) if scope.box else None)
     _search(list(proofs), witness, scope, options.times(1 / in_its_norm(1, scope)))
@@ -106,8 +105,8 @@ def _proofs(graph: Graph, scope: Scope, pictured_axes: Sequence[int]) -> dict[Gr
     latest = plain
     if (other := checked_rewriting(graph, scope)) is not graph:
         latest = GraphProof(narrowed(other, scope), sizes)
-        # Rewriting may split a filter at its border, which takes it out of its stack.
-        has_more_stacked = is_for_every_size(graph) and stacked_borders(plain) > stacked_borders(latest)
+        # Rewriting may split a filter at its border, and so break a stack that is still needed.
+        has_more_stacked = is_for_every_size(graph) and stacked_borders(plain) > stacked_borders(latest) > 0
         if latest.upper <= plain.upper and not (_may_branch(plain.graph) or has_more_stacked):
             del proofs[plain]
         proofs[latest] = True

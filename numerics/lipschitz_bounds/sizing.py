@@ -9,13 +9,8 @@ from numerics.lipschitz_bounds.capture.every_size.picturing import Picture, pict
 from numerics.lipschitz_bounds.capture.replica import Replica
 from numerics.lipschitz_bounds.core.exceptions import UnsupportedModel
 from numerics.lipschitz_bounds.core.scope import MAX_OPEN_AXES, Scope
-from numerics.lipschitz_bounds.graph.convolution import Convolution
-from numerics.lipschitz_bounds.graph.nodes import Graph, gates, linear_maps
 from numerics.lipschitz_bounds.graph.stencils import windows
 from numerics.lipschitz_bounds.lower.witness import VALUE_FLOPS
-from numerics.lipschitz_bounds.tuning.candidates import NARROW
-from numerics.lipschitz_bounds.tuning.stacks.regions import stacked_borders
-from numerics.lipschitz_bounds.upper.composition import GraphProof
 
 # An image of a fixed size is bounded as one of any size if a pass takes more work than this: recording every
 # entry would take longer than the search. With fewer positions than the second figure, that is not tried.
@@ -29,7 +24,7 @@ SAMPLE_POSITIONS = (16 * 16, 64 * 64)
 def picture_for(replica: Replica, scope: Scope) -> Picture | None:
     """The graph for every size, if the scope needs it or is far cheaper with it."""
     trailing = tuple(range(1, len(scope.shape)))
-    is_image = _is_image(scope)
+    is_image = 0 < len(trailing) <= MAX_OPEN_AXES
     if scope.open_axes:
         try:
             return pictured(replica, scope.open_shape, scope.open_axes, scope.box)
@@ -42,31 +37,6 @@ def picture_for(replica: Replica, scope: Scope) -> Picture | None:
         return None
     picture = _wider(replica, scope)
     return picture if picture and _flops(picture, scope.shape) > COSTLY_PASS else None
-
-
-def picture_for_borders(replica: Replica, scope: Scope, recorded: Graph) -> Picture | None:
-    """The graph for every size, if its stacks hold borders that those of `recorded` do not.
-
-    At a fixed size, a padding merges with the `cat`, shuffle or enlargement before it. A linear or narrow
-    model loses nothing by that.
-    """
-    is_narrow = all(node.fits_densely(NARROW) for node in recorded)
-    if is_narrow or not gates(recorded) or not _is_image(scope) or not scope.may_be_pictured:
-        return None
-    if not any(isinstance(own, Convolution) and _needs_a_border(own) for own in linear_maps(recorded)):
-        return None
-    picture = _wider(replica, scope)
-    if picture and stacked_borders(GraphProof(picture.graph)) > stacked_borders(GraphProof(recorded)):
-        return picture
-    return None
-
-
-def _needs_a_border(convolution: Convolution) -> bool:
-    return not any(convolution.padding) and math.prod(convolution.weight.shape[2:]) > 1
-
-
-def _is_image(scope: Scope) -> bool:
-    return 0 < len(scope.shape) - 1 <= MAX_OPEN_AXES
 
 
 def _wider(replica: Replica, scope: Scope) -> Picture | None:

@@ -29,7 +29,7 @@ ANY_BIASES_FORMAT = 2
 REWRITING_FORMAT = 3
 # Rewriting also finds Householder's activation, and a region may be a stack with borders of copies.
 FOLDS_FORMAT = 4
-# A stack may have skips and joined layers, and is checked on fewer small images.
+# Rewriting also takes merged borders apart, and a stack may have skips, joined layers and a stride.
 LATEST_FORMAT = 5
 # Another machine rounds differently, and may prove a bound this much larger from the same evidence.
 AGREEMENT = 1e-6

@@ -23,7 +23,8 @@ window, overlap by k_t again, so the same matrix serves. The other lengths are t
 
 **Strides.** A filter with the stride s keeps the size, but is zero in all rows except every s-th. A window
 then has to lie at the same place modulo s. One of the s lengths from 2 `depth` + `span` on has room for that,
-and one of them ends as the image does. For a fixed length, that one will do if it has s - 1 slots to spare.
+and one of them ends as the image does, be that long or shorter. For a fixed length, that one will do if it
+has s - 1 slots to spare.
 
 Several axes multiply their windows.
 """

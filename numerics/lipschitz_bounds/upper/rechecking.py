@@ -27,6 +27,7 @@ from numerics.lipschitz_bounds.core.sparse import Rounded
 from numerics.lipschitz_bounds.core.work import finish
 from numerics.lipschitz_bounds.graph.nodes import Graph, linear_maps
 from numerics.lipschitz_bounds.graph.operators import Declared
+from numerics.lipschitz_bounds.graph.rewriting.merged_borders import BORDER
 from numerics.lipschitz_bounds.graph.rowwise import Folded
 from numerics.lipschitz_bounds.upper import branches
 from numerics.lipschitz_bounds.upper.chains import DENSE, Chain, Subgraph, dense_chain
@@ -106,7 +107,8 @@ def certificate(
     version = REWRITING_FORMAT if is_new or kind != KIND else PLAIN_FORMAT
     if has_folds(proof.graph):
         version = FOLDS_FORMAT
-    if any(subgraph.kind == STACK for subgraph in proof.subgraphs):
+    has_borders = any(node.operation == BORDER for node in proof.graph)
+    if has_borders or any(subgraph.kind == STACK for subgraph in proof.subgraphs):
         version = LATEST_FORMAT
     return issue(kind, scope, in_its_norm(proof.upper, scope), choices, evidence, least_format=version)
 

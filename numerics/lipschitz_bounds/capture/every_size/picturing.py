@@ -75,6 +75,10 @@ def pictured(replica: Replica, shape: OpenShape, axes: Sequence[int], box: Box |
     if math.prod(picture.least_shape) > MAX_ENTRIES:
         raise UnsupportedModel(f"the model needs inputs of shape {picture.least_shape}, which is too large")
     _compare(picture, replica, box)
+    for axis, coverage in zip(axes, picture.coverage, strict=True):
+        given = shape[axis]
+        if given and given >= coverage.least and coverage.next_from(given) != given:
+            raise UnsupportedModel(f"two of the model's images do not fit together at the length {given}")
     return picture
 
 

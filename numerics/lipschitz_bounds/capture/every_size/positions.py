@@ -16,7 +16,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 from numerics.lipschitz_bounds.capture.every_size.alike import MIXES, Alike
-from numerics.lipschitz_bounds.capture.every_size.sizes import READS_SIZE, Coverage, Size, Unreadable
+from numerics.lipschitz_bounds.capture.every_size.sizes import READS_SIZE, Coverage, Shape, Size, Unreadable
 from numerics.lipschitz_bounds.capture.every_size.spatial_rules import SPATIAL, Image, cropped
 from numerics.lipschitz_bounds.capture.recorder import Recorder
 from numerics.lipschitz_bounds.capture.shadow import address
@@ -162,7 +162,7 @@ class Positions(TorchFunctionMode):
         )
         if name == "__len__":
             return shape[0]
-        return shape if dim is None else shape[dim]
+        return Shape(shape) if dim is None else shape[dim]
 
     def _track(self, tensor: Tensor, layout: _Layout) -> None:
         self._layouts[id(tensor)] = tensor, layout

@@ -5,6 +5,9 @@ import operator
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+import torch
+from torch.utils._pytree import register_pytree_node
+
 from numerics.lipschitz_bounds.core.exceptions import Refusal
 from numerics.lipschitz_bounds.core.lengths import MAX_PERIOD, Length
 
@@ -96,6 +99,21 @@ class Size(Unreadable):
         return not self == other
 
     __hash__ = Unreadable.__hash__
+
+
+class Shape(tuple[Any, ...]):
+    """Lengths of which some are open. It passes for a `torch.Size`, as a `Size` does for an `int`."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return torch.Size
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return Shape(found) if isinstance(index, slice) else found
+
+
+register_pytree_node(Shape, lambda shape: (list(shape), None), lambda lengths, _: tuple(lengths))
 
 
 class Coverage:

@@ -1,6 +1,6 @@
 """The passes in their order. Certificates speak of their result, so a change needs a new format."""
 
-from numerics.lipschitz_bounds.core.certificate import LATEST_FORMAT, REWRITING_FORMAT
+from numerics.lipschitz_bounds.core.certificate import FOLDS_FORMAT, LATEST_FORMAT, REWRITING_FORMAT
 from numerics.lipschitz_bounds.graph.nodes import Graph, gates
 from numerics.lipschitz_bounds.graph.rewriting.borders import inner_taps_apart
 from numerics.lipschitz_bounds.graph.rewriting.duplicates import without_duplicates
@@ -8,6 +8,7 @@ from numerics.lipschitz_bounds.graph.rewriting.folds import switches_as_folds
 from numerics.lipschitz_bounds.graph.rewriting.hinges import pairs_as_hinges, shared_hinges
 from numerics.lipschitz_bounds.graph.rewriting.magnitudes import roots_as_magnitudes
 from numerics.lipschitz_bounds.graph.rewriting.matrix_products import as_entrywise_products
+from numerics.lipschitz_bounds.graph.rewriting.merged_borders import borders_apart
 from numerics.lipschitz_bounds.graph.rewriting.one_value import as_formulas, as_polylines
 from numerics.lipschitz_bounds.graph.rewriting.radial import products_as_radial
 from numerics.lipschitz_bounds.graph.rewriting.switches import switches_as_hinges
@@ -23,7 +24,10 @@ PASSES = (
     as_formulas,
     as_entrywise_products,
     inner_taps_apart,
+    borders_apart,
 )
+# The last format whose graphs a pass had not changed.
+NEWER_THAN = {switches_as_folds: REWRITING_FORMAT, borders_apart: FOLDS_FORMAT}
 # These take powers and logarithms into nodes that know where they are undefined. Any other pass that loses
 # one has cancelled it, and NaN does not cancel.
 ABSORBING = (roots_as_magnitudes, products_as_radial, as_formulas)
@@ -37,7 +41,7 @@ def rewritten(graph: Graph, version: int = LATEST_FORMAT) -> Graph:
     """
     result = merged = without_duplicates(graph)
     for rewrite in PASSES:
-        if rewrite is switches_as_folds and version <= REWRITING_FORMAT:
+        if version <= NEWER_THAN.get(rewrite, 0):
             continue
         candidate = rewrite(result)
         if rewrite in ABSORBING or _partial_gates(candidate) >= _partial_gates(result):

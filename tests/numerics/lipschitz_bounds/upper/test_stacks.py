@@ -203,21 +203,14 @@ def test_a_stack_ends_with_a_stride_and_the_next_begins_there(picture_of):
     assert [stack[1:3] for stack in stacks(proof, with_skips=False)] == [(0, 5), (5, 9)]
 
 
-@pytest.mark.parametrize(
-    ("first", "last", "is_pictured"),
-    [
-        (nn.Upsample(scale_factor=2), nn.Tanh(), True),
-        (nn.Identity(), nn.Tanh(), False),
-        (nn.Upsample(scale_factor=2), nn.Identity(), False),
-    ],
-)
-def test_a_border_after_a_rearrangement_joins_its_stack(first, last, is_pictured, bound, steepest):
-    """Unless the model is linear, and so bounded exactly."""
-    model = nn.Sequential(first, *deep("reflect", 2, activation=lambda: last))
-    bracket = bound(model, (1, 200), 0.2)
-    assert ("pictured_axes" in bracket.certificate.metadata) == is_pictured
+@pytest.mark.parametrize("seconds", [0, 0.3])
+def test_a_border_after_a_cat_joins_its_stack(seconds, bound, wrap, steepest):
+    model = wrap(lambda x, own: own(torch.cat([x, x.tanh()], 1)), deep("reflect", 3, 2)[2:].append(nn.Tanh()))
+    bracket = bound(model, (1, 400), seconds)
     assert recheck(model, bracket.certificate) == pytest.approx(bracket.upper)
-    assert steepest(model, torch.zeros(1, 1, 200).double()) <= bracket.upper
+    assert steepest(model, torch.zeros(1, 1, 400).double()) <= bracket.upper
+    if seconds:
+        assert ["stack", 0] in [region[:2] for region in bracket.certificate.metadata["regions"]]
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -9,6 +9,7 @@ from torch import nn
 
 from numerics import UnsupportedModel, lipschitz
 from numerics.lipschitz_bounds.capture.every_size import picturing
+from numerics.lipschitz_bounds.capture.every_size.picturing import pictured
 from numerics.lipschitz_bounds.capture.every_size.spatial_rules import Image, maximised
 from numerics.lipschitz_bounds.capture.replica import Replica
 from numerics.lipschitz_bounds.core.exceptions import Refusal
@@ -301,3 +302,20 @@ def test_a_kernel_for_other_channels_fails(picture_of):
 def test_a_crop_that_leaves_nothing_of_any_real_image_is_refused(cut, picture_of):
     with pytest.raises(UnsupportedModel, match="too large"):
         picture_of(lambda x: x[..., :-cut], (1, None))
+
+
+@pytest.mark.parametrize("part", [slice(None), slice(2, None)])
+def test_a_shape_passes_for_a_torch_size(part, picture_of):
+    """Otherwise the branch that only large values show would be missed."""
+
+    def function(x):
+        return x + 100 * (x - 1e6).relu() if isinstance(x.shape[part], torch.Size) else x
+
+    assert len(picture_of(function, (1, None)).graph) > 2
+
+
+def test_a_given_length_must_fit_the_joins(wrap):
+    model = wrap(lambda x: x + F.interpolate(F.avg_pool1d(x, 2), scale_factor=2))
+    assert pictured(Replica(model, (1, 18)), (1, 18), [1]).covers((1, 18))
+    with pytest.raises(UnsupportedModel, match="at the length 17"):
+        pictured(Replica(model, (1, 18)), (1, 17), [1])
