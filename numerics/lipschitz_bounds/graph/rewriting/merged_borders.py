@@ -33,7 +33,7 @@ def borders_apart(graph: Graph) -> Graph:
 def _split(node: GraphNode, reader: Convolution) -> list[GraphNode]:
     """For the border that `reader` needs to keep the size; nothing if the node has none, or nothing else."""
     terms = [term for term in node.linear_maps if isinstance(term, SparseMap)]
-    if not (isinstance(node, Affine) and node.rearranges and len(terms) == len(node.sources)):
+    if not isinstance(node, Affine) or len(terms) < len(node.sources):
         return []
     widths = [
         step * (taps - 1) // 2 for step, taps in zip(reader.dilation, reader.weight.shape[2:], strict=True)

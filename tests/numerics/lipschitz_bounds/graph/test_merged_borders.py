@@ -41,6 +41,8 @@ MODELS = {
     "zeros beyond": (lambda x: filtered(padded(doubled(x)), padding=1), False),
     "no room": (lambda x: filtered(padded(doubled(x), pads=(0, 0, 1, 1))), False),
     "no taps": (lambda x: F.conv2d(doubled(x), x.new_ones(1, 2, 1, 1)), False),
+    "the input": (lambda x: F.conv2d(x, x.new_ones(1, 1, 3, 3)).tanh(), False),
+    "a filter": (lambda x: filtered(F.conv2d(x, x.new_ones(1, 1, 1, 1), padding=2)), False),
     "a sum": (lambda x: filtered(padded(x) + padded(x.tanh())), False),
     "a linear model": (lambda x: F.conv2d(padded(torch.cat([x, -x], 1)), x.new_ones(1, 2, 5, 3)), False),
 }
