@@ -118,6 +118,23 @@ def landweber(steps):
     return linear(function, (64,))
 
 
+def deblurring(side):
+    """Ten Landweber steps. The norm is known where the matrix is small enough to write out."""
+
+    def blurred(x):
+        taps = x.new_tensor([1, 2, 1]) / 4
+        return F.conv2d(F.pad(x, (1,) * 4, "reflect"), taps.outer(taps)[None, None])
+
+    def function(y):
+        x = y
+        for _ in range(10):
+            x = x - blurred(blurred(x) - y)
+        return x
+
+    shape = (1, side, side)
+    return linear(function, shape, seconds=10) if side <= 32 else Case(Function(function), shape, 10)
+
+
 def unrolled():
     """Five steps x <- x - A'(Ax - y) - R(x) of deblurring."""
     regularisers = [convolutions([1, 8, 1], bias=True) for _ in range(5)]
@@ -241,6 +258,8 @@ MODELS = {
     "x − AᵀAx, every size": lambda: Case(Function(blur_step), EVERY_SIZE, known=1),
     "10 Landweber steps": lambda: landweber(10),
     "50 Landweber steps": lambda: landweber(50),
+    "10 steps with a reflected blur, 32×32": lambda: deblurring(32),
+    "10 steps with a reflected blur, 128×128": lambda: deblurring(128),
     "five unrolled gradient steps": unrolled,
     **{f"LISTA with {name}": functools.partial(lista, shrink) for name, shrink in SHRINKS.items()},
     "MRI data consistency, 128×128, three inputs": lambda: consistency(1),
