@@ -106,7 +106,9 @@ class Run:
         graph = self.graph
         root = self.subgraph.root
         found: dict[int, Words] = {root: {(): Rounded.identity(graph[root].size)}}
-        for index in members(graph, self.subgraph, lambda index: is_linear(graph, self._moving, index)):
+        inside = members(graph, self.subgraph, lambda index: is_linear(graph, self._moving, index))
+        last_use = {source: index for index in inside for source in graph[index].sources}
+        for index in inside:
             total: Words = {}
             for place, source in enumerate(graph[index].sources):
                 if source not in found:
@@ -119,6 +121,7 @@ class Run:
                         _add(total, earlier, factor.after(last))
                     else:
                         _add(total, (*earlier, last, factor), Rounded.identity(factor.shape[0]))
+            found = {node: words for node, words in found.items() if last_use[node] > index}
             found[index] = total
         return [(*earlier, last) for earlier, last in found[self.subgraph.target].items()]
 

@@ -112,6 +112,20 @@ class Shape(tuple[Any, ...]):
         found = super().__getitem__(index)
         return Shape(found) if isinstance(index, slice) else found
 
+    def __add__(self, other: Any) -> "Shape":
+        return Shape(tuple(self) + other)
+
+    def __radd__(self, other: Any) -> "Shape":
+        return Shape(other + tuple(self))
+
+    def __mul__(self, times: Any) -> "Shape":
+        return Shape(tuple(self) * times)
+
+    __rmul__ = __mul__
+
+    def numel(self) -> Any:
+        return math.prod(self)
+
 
 register_pytree_node(Shape, lambda shape: (list(shape), None), lambda lengths, _: tuple(lengths))
 

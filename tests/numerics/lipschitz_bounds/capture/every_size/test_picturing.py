@@ -304,12 +304,23 @@ def test_a_crop_that_leaves_nothing_of_any_real_image_is_refused(cut, picture_of
         picture_of(lambda x: x[..., :-cut], (1, None))
 
 
-@pytest.mark.parametrize("part", [slice(None), slice(2, None)])
-def test_a_shape_passes_for_a_torch_size(part, picture_of):
+@pytest.mark.parametrize(
+    "made",
+    [
+        lambda shape: shape,
+        lambda shape: shape[2:],
+        lambda shape: shape[:1] + shape[2:],
+        lambda shape: shape + (1,),  # noqa: RUF005
+        lambda shape: (1,) + shape,  # noqa: RUF005
+        lambda shape: 2 * shape,
+    ],
+)
+def test_a_shape_passes_for_a_torch_size(made, picture_of):
     """Otherwise the branch that only large values show would be missed."""
 
     def function(x):
-        return x + 100 * (x - 1e6).relu() if isinstance(x.shape[part], torch.Size) else x
+        is_size = isinstance(made(x.shape), torch.Size) and made(x.shape[:2]).numel() == 1
+        return x + 100 * (x - 1e6).relu() if is_size else x
 
     assert len(picture_of(function, (1, None)).graph) > 2
 
