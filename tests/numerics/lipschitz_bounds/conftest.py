@@ -12,17 +12,18 @@ from numerics.lipschitz_bounds.capture.recording import capture
 from numerics.lipschitz_bounds.capture.replica import Replica
 from numerics.lipschitz_bounds.core import outward
 from numerics.lipschitz_bounds.core.scope import least_of, open_axes_of
+from numerics.lipschitz_bounds.core.signature import Signature
 
 
 class Function(nn.Module):
-    """A model whose forward pass is `function(x, *parts)`."""
+    """A model whose forward pass is `function(*inputs, *parts)`."""
 
     def __init__(self, function, *parts):
         super().__init__()
         self.function, self.parts = function, nn.ModuleList(parts)
 
-    def forward(self, x):
-        return self.function(x, *self.parts)
+    def forward(self, *inputs):
+        return self.function(*inputs, *self.parts)
 
 
 @pytest.fixture(scope="session")
@@ -88,6 +89,12 @@ def bound():
 def graph_of():
     """The graph of `function(x, *parts)`."""
     return lambda function, shape, *parts: capture(Replica(Function(function, *parts), shape))
+
+
+@pytest.fixture(scope="session")
+def graph_of_two():
+    """The graph of `function(x, other)` for an x of two entries, recorded with the example `other`."""
+    return lambda function, other: capture(Replica(Function(function), (2,), signature=Signature((other,))))
 
 
 @pytest.fixture

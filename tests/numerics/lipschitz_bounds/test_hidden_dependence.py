@@ -3,7 +3,6 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from numerics import lipschitz
@@ -58,15 +57,6 @@ def test_a_cast_to_the_type_of_an_image_of_another_size_is_followed(wrap):
     assert lipschitz(wrap(lambda x: F.avg_pool1d(x, 4).type_as(x)), (1, None), 0).upper == pytest.approx(0.5)
 
 
-class Pair(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x, other):
-        return self.function(x, other)
-
-
 def doubled_before(x, places):
     first, second = torch.tensor_split(x, places[0], dim=1)
     return torch.cat([2 * first, second], 1)
@@ -112,12 +102,12 @@ OTHER_VALUES = {
 
 @pytest.mark.filterwarnings("ignore:Sparse CS. tensor support is in beta")
 @pytest.mark.parametrize("name", OTHER_VALUES)
-def test_a_second_input_never_passes_for_a_constant(name):
+def test_a_second_input_never_passes_for_a_constant(name, wrap):
     function, example, other = OTHER_VALUES[name]
     x = torch.ones(1, 4, dtype=torch.float64)
     assert function(x, torch.tensor(other)).max() == 2
     with pytest.raises(UnsupportedModel, match=r"depends? on (an|the) input"):
-        lipschitz(Pair(function), seconds=0, example_inputs=(x, torch.tensor(example)))
+        lipschitz(wrap(function), seconds=0, example_inputs=(x, torch.tensor(example)))
 
 
 def test_a_list_of_places_that_the_input_chooses_is_refused(wrap):

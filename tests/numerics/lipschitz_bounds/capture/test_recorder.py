@@ -2,29 +2,12 @@
 
 import pytest
 import torch
-from torch import nn
 
 from numerics import UnsupportedModel
-from numerics.lipschitz_bounds.capture.recording import capture
-from numerics.lipschitz_bounds.capture.replica import Replica
-from numerics.lipschitz_bounds.core.signature import Signature
 from numerics.lipschitz_bounds.graph.nodes import evaluate
 
 X = torch.tensor([[0.5, -0.25]], dtype=torch.float64)
 EYE = torch.eye(2, dtype=torch.float64)
-
-
-class TwoInputs(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x, held):
-        return self.function(x, held)
-
-
-def recorded(function):
-    return capture(Replica(TwoInputs(function), (2,), signature=Signature((X,))))
 
 
 def with_sparse_entries(layout):
@@ -64,9 +47,9 @@ REFUSED = [
 
 @pytest.mark.filterwarnings("ignore:Sparse")
 @pytest.mark.parametrize(("function", "reason"), REFUSED)
-def test_what_fits_no_rule_is_refused(function, reason):
+def test_what_fits_no_rule_is_refused(function, reason, graph_of_two):
     with pytest.raises(UnsupportedModel, match=reason):
-        recorded(function)
+        graph_of_two(function, X)
 
 
 @pytest.mark.parametrize(
@@ -74,5 +57,5 @@ def test_what_fits_no_rule_is_refused(function, reason):
     [lambda x, held: x * held.erfinv(), lambda x, _: x * (x > 0).to(torch.bool, copy=True)],
     ids=["any function of what is held", "a copy of truth values"],
 )
-def test_the_graph_is_the_model(function):
-    assert torch.allclose(evaluate(recorded(function), X)[-1], function(X, X))
+def test_the_graph_is_the_model(function, graph_of_two):
+    assert torch.allclose(evaluate(graph_of_two(function, X), X)[-1], function(X, X))

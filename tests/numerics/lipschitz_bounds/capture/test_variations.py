@@ -9,24 +9,8 @@ from torch import nn
 
 from numerics import UnsupportedModel
 from numerics.lipschitz_bounds import DeclaredOperator
-from numerics.lipschitz_bounds.capture.recording import capture
-from numerics.lipschitz_bounds.capture.replica import Replica
-from numerics.lipschitz_bounds.core.signature import Signature
 
 ZERO = torch.zeros(1, 1, dtype=torch.float64)
-
-
-class Pair(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x, other):
-        return self.function(x, other)
-
-
-def captured(function, example):
-    return capture(Replica(Pair(function), (2,), signature=Signature((example,))))
 
 
 def unseen(other):
@@ -36,9 +20,9 @@ def unseen(other):
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.complex128, torch.int64, torch.bool])
-def test_a_factor_that_is_read_unseen_is_refused(dtype):
+def test_a_factor_that_is_read_unseen_is_refused(dtype, graph_of_two):
     with pytest.raises(UnsupportedModel, match="other values of its other inputs"):
-        captured(lambda x, other: x * (1 + abs(unseen(other))), ZERO.to(dtype))
+        graph_of_two(lambda x, other: x * (1 + abs(unseen(other))), ZERO.to(dtype))
 
 
 @pytest.mark.parametrize(
@@ -49,9 +33,9 @@ def test_a_factor_that_is_read_unseen_is_refused(dtype):
         lambda x, other: DeclaredOperator(partial(torch.mul, other=unseen(other)), norm=1)(x),
     ],
 )
-def test_a_step_that_is_chosen_unseen_is_refused(function):
+def test_a_step_that_is_chosen_unseen_is_refused(function, graph_of_two):
     with pytest.raises(UnsupportedModel, match="other values of its other inputs"):
-        captured(function, ZERO)
+        graph_of_two(function, ZERO)
 
 
 @pytest.mark.parametrize(
@@ -64,5 +48,5 @@ def test_a_step_that_is_chosen_unseen_is_refused(function):
         (lambda x, other: DeclaredOperator(lambda z: z * other, norm=1)(x), ZERO + 1),
     ],
 )
-def test_a_recorded_read_is_accepted_even_if_some_values_fail(function, example):
-    assert len(captured(function, example)) > 1
+def test_a_recorded_read_is_accepted_even_if_some_values_fail(function, example, graph_of_two):
+    assert len(graph_of_two(function, example)) > 1
