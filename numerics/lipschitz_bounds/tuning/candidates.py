@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -99,7 +99,7 @@ class Candidates:
         self.largest = [search for subgraph in largest for search in self._searches(subgraph, is_part=False)]
         self.favoured = self._on_stacks()
         self.parts: list[Steps] = []
-        if not all(self._fits_densely(NARROW, index) for index in regions.moves - {0}):
+        if not self._are_narrow(regions.moves - {0}):
             for region in regions.parts(subgraph.root for subgraph in self._taken.copy()):
                 searches = [search.steps for search in self._on_part(region)]
                 is_whole = region == (frozenset([0]), len(self.graph) - 1)
@@ -116,11 +116,7 @@ class Candidates:
         covered: set[int] = set()
         for group in (wholes, rows):
             members = {stack: set(moved(self.graph, stack)) for stack in group}
-            wide = {
-                stack: inside
-                for stack, inside in members.items()
-                if not all(self._fits_densely(NARROW, index) for index in inside)
-            }
+            wide = {stack: inside for stack, inside in members.items() if not self._are_narrow(inside)}
             if wide:
                 searches = [_if_it_fits(tune_stack(self.proof, stack)) for stack in wide]
                 found.append((in_turns(searches), max(self._claim(own, covered) for own in wide.values())))
@@ -157,6 +153,9 @@ class Candidates:
     def _fits_densely(self, width: int, index: int) -> bool:
         return self.graph[index].fits_densely(width)
 
+    def _are_narrow(self, nodes: Iterable[int]) -> bool:
+        return all(self._fits_densely(NARROW, index) for index in nodes)
+
     def _stencils(self, index: int) -> list[Stencil]:
         return [term for term in self.proof.images.terms[index] if isinstance(term, Stencil)]
 
@@ -181,7 +180,7 @@ class Candidates:
             inside = moved(self.graph, subgraph)
             sources = self.graph[inside[0]].sources
             is_one_map = len(inside) == 1 and len(set(sources)) == len(sources)
-            if all(self._fits_densely(NARROW, index) for index in inside):
+            if self._are_narrow(inside):
                 kind = DENSE
             elif all(map(self._is_stencil, inside)):
                 kind = STENCILS
@@ -221,13 +220,14 @@ class Candidates:
         yield Search(search.run(), least if is_whole else 0, least)
 
     def _is_settled(self, subgraph: Subgraph) -> bool:
-        nodes = [self.graph[index] for index in moved(self.graph, subgraph)]
+        inside = moved(self.graph, subgraph)
+        nodes = [self.graph[index] for index in inside]
         maps = linear_maps(nodes)
         if not maps:
             return True
         if subgraph.kind == STENCILS:
             is_one_convolution = len(nodes) == len(maps) == 1 and isinstance(maps[0], Convolution)
-            return is_one_convolution or (all(node.fits_densely(NARROW) for node in nodes) and len(maps) == 1)
+            return is_one_convolution or (self._are_narrow(inside) and len(maps) == 1)
         return len(nodes) == len(maps) == 1 and maps[0].has_tight_norm
 
 

@@ -2,11 +2,8 @@
 
 import onnx
 
-from numerics.lipschitz_bounds.graph.activations import SOFTPLUS_THRESHOLD
+from numerics.lipschitz_bounds.graph.activations import SOFTPLUS_JUMP, SOFTPLUS_THRESHOLD
 from numerics.loading.onnx.onnx_operators import REAL, STANDARD
-
-# From the threshold on, beta times the jump of PyTorch's Softplus is at most this.
-_SOFTPLUS_JUMP = 2.1e-9
 
 
 def fuse(graph: onnx.GraphProto) -> list[str]:
@@ -98,7 +95,7 @@ def _softplus(graph: onnx.GraphProto) -> float:
         if compared == scaled and makers.numbers.get(level, 0) >= SOFTPLUS_THRESHOLD:
             _replace(node, "Identity", otherwise)
             replaced.add(condition)
-            jump = max(jump, _SOFTPLUS_JUMP / abs(beta))
+            jump = max(jump, SOFTPLUS_JUMP / abs(beta))
     _remove_unused(graph, replaced)
     return jump
 
